@@ -1,0 +1,38 @@
+# Each folder's local.mk lists its sources and the unit tests that cover them.
+
+WARNINGS = -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla -Wwrite-strings \
+	-Wstrict-prototypes -Wmissing-prototypes -Wpointer-arith -Wimplicit-fallthrough
+
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/src \
+	$(UNWIND_CFLAGS) $(DW_CFLAGS) $(SECCOMP_CFLAGS) $(JSON_CFLAGS) $(ZLIB_CFLAGS)
+AM_CFLAGS = -std=gnu11 -pthread $(WARNINGS)
+LDADD = libtcptrace.a \
+	$(UNWIND_LIBS) $(DW_LIBS) $(SECCOMP_LIBS) $(JSON_LIBS) $(ZLIB_LIBS) $(CAPSTONE_LIBS) -liberty -lm
+ARFLAGS = cr
+
+# The program and the unit tests link the same objects.
+noinst_LIBRARIES = libtcptrace.a
+libtcptrace_a_SOURCES =
+
+bin_PROGRAMS =
+check_PROGRAMS =
+unit_tests =
+BUILT_SOURCES =
+CLEANFILES =
+EXTRA_DIST = README.md
+
+include src/analyze/local.mk
+include src/base/local.mk
+include src/cli/local.mk
+include src/decode/local.mk
+include src/dns/local.mk
+include src/event/local.mk
+include src/linux/local.mk
+include src/output/local.mk
+include src/report/local.mk
+include src/sockets/local.mk
+include src/source/live/local.mk
+include src/source/ptrace/local.mk
+include src/source/saved/local.mk
+include src/symbols/local.mk
+include tests/local.mk

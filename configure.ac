@@ -1,0 +1,34 @@
+AC_PREREQ([2.69])
+AC_INIT([tcptrace], [0.1.0])
+AC_CONFIG_SRCDIR([src/event/event.h])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_HEADERS([config.h])
+AC_CANONICAL_HOST
+AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AS_CASE([$host], [x86_64-*linux*], [],
+        [AC_MSG_ERROR([tcptrace runs on x86-64 Linux only, not on $host])])
+
+AC_PROG_CC
+AM_PROG_AR
+AC_PROG_RANLIB
+PKG_PROG_PKG_CONFIG
+
+# Every library is looked for before giving up, so that one run names all that are missing.
+missing=
+PKG_CHECK_MODULES([UNWIND], [libunwind-ptrace libunwind-generic], [], [missing="$missing libunwind"])
+PKG_CHECK_MODULES([DW], [libdw libelf], [], [missing="$missing libdw(elfutils)"])
+PKG_CHECK_MODULES([SECCOMP], [libseccomp], [], [missing="$missing libseccomp"])
+PKG_CHECK_MODULES([JSON], [json-c], [], [missing="$missing json-c"])
+PKG_CHECK_MODULES([ZLIB], [zlib], [], [missing="$missing zlib"])
+PKG_CHECK_MODULES([CAPSTONE], [capstone], [], [missing="$missing capstone"])
+AC_CHECK_HEADER([uthash.h], [], [missing="$missing uthash"])
+AC_CHECK_LIB([iberty], [cplus_demangle], [:], [missing="$missing libiberty"])
+AS_IF([test -n "$missing"],
+      [AC_MSG_ERROR([the development files of these libraries are missing:$missing])])
+
+PKG_CHECK_MODULES([CHECK], [check], [], [AC_MSG_WARN([libcheck is missing: "make check" needs it])])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

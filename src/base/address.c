@@ -1,0 +1,103 @@
+#include "base/address.h"
+
+#include <arpa/inet.h>
+#include <netinet/in.h>
+
+#define V4_LENGTH 4
+
+struct ip_address ip_address_v4(const void *four_bytes)
+{
+    struct ip_address address = {.version = IP_V4};
+
+    memcpy(address.bytes, four_bytes, V4_LENGTH);
+    return address;
+}
+
+struct ip_address ip_address_v6(const void *sixteen_bytes)
+{
+    static const uint8_t mapped[12] = {[10] = 0xff, [11] = 0xff};
+    struct ip_address address = {.version = IP_V6};
+
+    memcpy(address.bytes, sixteen_bytes, sizeof address.bytes);
+    if (memcmp(address.bytes, mapped, sizeof mapped) == 0)
+        return ip_address_v4(address.bytes + sizeof mapped);
+    return address;
+}
+
+bool ip_address_equal(const struct ip_address *left, const struct ip_address *right)
+{
+    return memcmp(left, right, sizeof *left) == 0;
+}
+
+bool ip_address_is_wildcard(const struct ip_address *address)
+{
+    return ip_address_equal(address, &(struct ip_address){.version = address->version});
+}
+
+bool endpoint_equal(const struct endpoint *left, const struct endpoint *right)
+{
+    return left->port == right->port && ip_address_equal(&left->address, &right->address);
+}
+
+bool ip_address_parse(struct ip_address *address, const char *text, size_t length)
+{
+    char terminated[INET6_ADDRSTRLEN];
+    uint8_t bytes[sizeof address->bytes];
+
+    if (length >= sizeof terminated || memchr(text, '\0', length))
+        return false;
+    memcpy(terminated, text, length);
+    terminated[length] = '\0';
+
+    if (inet_pton(AF_INET, terminated, bytes) == 1)
+        *address = ip_address_v4(bytes);
+    else if (inet_pton(AF_INET6, terminated, bytes) == 1)
+        *address = ip_address_v6(bytes);
+    else
+        return false;
+    return true;
+}
+
+void ip_address_format(struct buffer *buffer, const struct ip_address *address)
+{
+    if (address->version == IP_V6) {
+        char text[INET6_ADDRSTRLEN];
+        buffer_add_string(buffer, inet_ntop(AF_INET6, address->bytes, text, sizeof text));
+        return;
+    }
+    /* By hand, because inet_ntop() goes through sprintf() and this runs twice on every line. */
+    for (size_t i = 0; i < V4_LENGTH; i++) {
+        if (i > 0)
+            buffer_add_char(buffer, '.');
+        buffer_add_int(buffer, address->bytes[i]);
+    }
+}
+
+void endpoint_format(struct buffer *buffer, const struct endpoint *endpoint)
+{
+    bool bracketed = endpoint->address.version == IP_V6;
+
+    if (bracketed)
+        buffer_add_char(buffer, '[');
+    ip_address_format(buffer, &endpoint->address);
+    buffer_add_string(buffer, bracketed ? "]:" : ":");
+    buffer_add_int(buffer, endpoint->port);
+}
+
+bool endpoint_from_sockaddr(struct endpoint *endpoint, const void *bytes, size_t length)
+{
+    union {
+        struct sockaddr_in6 v6;
+        struct sockaddr_in v4;
+    } name = {0};
+
+    memcpy(&name, bytes, MIN(length, sizeof name));
+    if (name.v4.sin_family == AF_INET && length >= sizeof name.v4)
+        *endpoint = (struct endpoint){ip_address_v4(&name.v4.sin_addr), ntohs(name.v4.sin_port)};
+    else if (name.v6.sin6_family == AF_INET6 &&
+             length >= offsetof(struct sockaddr_in6, sin6_scope_id))
+        *endpoint = (struct endpoint){ip_address_v6(&name.v6.sin6_addr), ntohs(name.v6.sin6_port)};
+    else
+        return false;
+    return true;
+}

@@ -1,0 +1,16 @@
+libtcptrace_a_SOURCES += \
+	src/base/address.c \
+	src/base/address.h \
+	src/base/alloc.c \
+	src/base/alloc.h \
+	src/base/buffer.c \
+	src/base/buffer.h \
+	src/base/clock.h \
+	src/base/hash.h \
+	src/base/macros.h \
+	src/base/messages.c \
+	src/base/messages.h \
+	src/base/text.c \
+	src/base/text.h \
+	src/base/thread.c \
+	src/base/thread.h

@@ -1,0 +1,12 @@
+/*
+ * Threads that take no signals. The main thread handles them all, and a write to a closed pipe
+ * gives EPIPE with no change to the dispositions that a spawned command inherits.
+ */
+#pragma once
+
+#include "base/messages.h"
+
+#include <pthread.h>
+
+MUST_CHECK bool thread_start(pthread_t *thread, void *(*run)(void *), void *argument,
+                             struct error *error);

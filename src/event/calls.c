@@ -1,0 +1,134 @@
+#include "event/calls.h"
+
+const struct call_info call_table[CALL_COUNT] = {
+    [CALL_UNKNOWN] = {"", CLASS_NONE, SHAPE_OTHER},
+#define CALL(name, class, shape) {#name, CLASS_##class, SHAPE_##shape},
+#include "event/calls.def"
+};
+
+static bool is_word(const char *word, const char *text, size_t length)
+{
+    return strlen(word) == length && memcmp(word, text, length) == 0;
+}
+
+enum call_id call_named(const char *name, size_t length)
+{
+    for (enum call_id call = CALL_UNKNOWN + 1; length > 0 && call < CALL_COUNT; call++) {
+        if (call_table[call].name[0] == name[0] && is_word(call_table[call].name, name, length))
+            return call;
+    }
+    return CALL_UNKNOWN;
+}
+
+bool call_has_class(enum call_id call, enum call_class class)
+{
+    const struct call_info *info = &call_table[call];
+    bool moves_either_way = info->shape == SHAPE_SENDFILE || info->shape == SHAPE_SPLICE;
+
+    return class != CLASS_NONE &&
+           (class == info->class || (moves_either_way && class == CLASS_RECV));
+}
+
+static void select_class(struct selection *selection, enum call_class class)
+{
+    selection->dns |= class == CLASS_DNS;
+    for (enum call_id call = CALL_UNKNOWN; call < CALL_COUNT; call++) {
+        if (call_has_class(call, class))
+            selection->classes[call] |= (uint8_t)(1U << class);
+    }
+}
+
+static void select_call(struct selection *selection, enum call_id call)
+{
+    for (enum call_class class = CLASS_ACCEPT; class < CLASS_NONE; class ++) {
+        if (call_has_class(call, class))
+            selection->classes[call] |= (uint8_t)(1U << class);
+    }
+}
+
+struct selection selection_default(void)
+{
+    struct selection selection = {0};
+
+    for (enum call_class class = CLASS_ACCEPT; class < CLASS_NONE; class ++) {
+        if (class != CLASS_SETUP)
+            select_class(&selection, class);
+    }
+    return selection;
+}
+
+static bool select_word(struct selection *selection, const char *word, size_t length,
+                        struct error *error)
+{
+    int class = value_named(&call_class_names, word, length);
+    enum call_id call = call_named(word, length);
+
+    if (class >= 0) {
+        select_class(selection, (enum call_class) class);
+    } else if (call_table[call].class != CLASS_NONE) {
+        select_call(selection, call);
+    } else if (is_word("%net", word, length) || is_word("%network", word, length) ||
+               is_word("network", word, length) || is_word("all", word, length)) {
+        for (enum call_class each = CLASS_ACCEPT; each < CLASS_NONE; each++)
+            select_class(selection, each);
+    } else {
+        return fail_with(error, STATUS_USAGE,
+                         "-e: '%.*s' is not a socket call or a class (accept, connect, send, recv, "
+                         "close, setup, dns, %%net)",
+                         (int)length, word);
+    }
+    return true;
+}
+
+/* A leading ! takes away from the default, so that `-e '!recv'` does not bring in `setup`. */
+static void invert(struct selection *selection)
+{
+    struct selection all = selection_default();
+
+    for (size_t call = 0; call < CALL_COUNT; call++)
+        selection->classes[call] = all.classes[call] & (uint8_t)~selection->classes[call];
+    selection->dns = !selection->dns;
+}
+
+bool selection_add(struct selection *selection, const char *set, struct error *error)
+{
+    static const char prefix[] = "trace=";
+    struct selection chosen = {0};
+
+    if (strncmp(set, prefix, strlen(prefix)) == 0)
+        set += strlen(prefix);
+    bool inverted = *set == '!';
+    for (const char *word = set + inverted;; word++) {
+        size_t length = strcspn(word, ",");
+        if (!select_word(&chosen, word, length, error))
+            return false;
+        word += length;
+        if (*word == '\0')
+            break;
+    }
+    if (inverted)
+        invert(&chosen);
+
+    for (size_t call = 0; call < CALL_COUNT; call++)
+        selection->classes[call] |= chosen.classes[call];
+    selection->dns |= chosen.dns;
+    return true;
+}
+
+bool selection_accepts(const struct selection *selection, const struct event *event)
+{
+    switch (event->type) {
+    case EVENT_SYSCALL:
+    case EVENT_PENDING:
+        return event->name &&
+               selection_has(selection, call_named(event->name, strlen(event->name)), event->op);
+    case EVENT_CONNECTED:
+        return selection_has(selection, CALL_connect, CLASS_CONNECT);
+    case EVENT_CONN:
+        return selection_has(selection, CALL_close, CLASS_CLOSE);
+    case EVENT_DNS:
+        return selection->dns;
+    default:
+        return true;
+    }
+}

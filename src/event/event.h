@@ -1,0 +1,88 @@
+/*
+ * The event: one record of a trace, as decoded values. Sources make events; everything downstream
+ * sees nothing else, which is why a saved trace gives the same report as the live run.
+ *
+ * A field that is unknown is absent, and its member is then zero. Text traces omit zeros and false
+ * flags, so a report must not depend on telling those from absent values, except for the values
+ * that stand in a line's fixed part (ids, addresses, fd, ret, dur_us).
+ *
+ * An event borrows all that it points to, for the length of one call to a sink.
+ *
+ * What each type carries, beside who (pid, tid, comm) and the socket (proto ... path, conn, host):
+ *
+ *   start      version engine hostname kernel utc_offset_s filters thinned poll_interval_us
+ *   stop       dur_us cpu_us stops held_us probe_us
+ *   syscall    name op fd size option ret errno dur_us bytes data nodelay depth stack tcp.
+ *              A successful accept describes the new socket, whose descriptor is ret. socket() has
+ *              no fd. A call begun before the attach has no dur_us.
+ *   pending    name op fd dur_us
+ *   connected  fd dur_us estimated failed errno tcp. No conn record follows a failed one.
+ *   sample     fd tcp, with tcp.fresh from the poll engine only; a listener's has accept_queue,
+ *              backlog and drops
+ *   conn       role dur_us tx_bytes rx_bytes min_rtt_us retrans end partial tcp (never fresh)
+ *   dns        name qtype rcode dur_us answers server retries; no socket
+ *   func       name dur_us self_us depth entering arg result failed; no socket
+ *   lost       count
+ *   tick       nothing: it moves time on while the target is idle, and is never written
+ */
+#pragma once
+
+#include "event/fields.h"
+
+#define TRACE_FORMAT_VERSION 1
+
+enum event_type {
+    EVENT_START,
+    EVENT_STOP,
+    EVENT_SYSCALL,
+    EVENT_PENDING,
+    EVENT_CONNECTED,
+    EVENT_SAMPLE,
+    EVENT_CONN,
+    EVENT_DNS,
+    EVENT_FUNC,
+    EVENT_LOST,
+    EVENT_TICK,
+};
+
+extern const struct names event_type_names;
+
+struct tcp_values {
+    field_set present;
+#define TCP_FIELD(member, kind, ...) FIELD_TYPE_##kind member;
+#include "event/tcp_fields.def"
+#undef TCP_FIELD
+};
+
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the table sets the order. */
+struct event {
+    enum event_type type;
+    int64_t ts_us;    /* when the thing ended, in Unix time */
+    const char *file; /* the saved trace that it came from; NULL if live */
+    field_set present;
+#define FIELD(member, name, kind, help) FIELD_TYPE_##kind member;
+#define ENUM_FIELD(member, name, tag, help) enum tag member;
+#include "event/fields.def"
+#undef FIELD
+#undef ENUM_FIELD
+    struct tcp_values tcp;
+};
+
+#define EVENT_HAS(event, member) (((event)->present & FIELD_BIT(FIELD_##member)) != 0)
+#define EVENT_SET(event, member, value) \
+    ((void)((event)->member = (value)), (void)((event)->present |= FIELD_BIT(FIELD_##member)))
+
+#define TCP_HAS(tcp, member) (((tcp)->present & FIELD_BIT(TCP_FIELD_##member)) != 0)
+#define TCP_SET(tcp, member, value) \
+    ((void)((tcp)->member = (value)), (void)((tcp)->present |= FIELD_BIT(TCP_FIELD_##member)))
+
+/* Where events go. Calls to one sink never overlap. */
+struct event_sink {
+    void (*put)(void *context, const struct event *event);
+    void *context;
+};
+
+static inline void event_emit(const struct event_sink *sink, const struct event *event)
+{
+    sink->put(sink->context, event);
+}

@@ -1,0 +1,3 @@
+libtcptrace_a_SOURCES += \
+	src/source/live/config.h \
+	src/source/live/live.h
