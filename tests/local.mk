@@ -1,3 +1,5 @@
+# "make check" runs the unit tests, then the end-to-end tests; see doc/testing.md.
+
 # A unit test is one file that defines unit_suite(); see tests/unit/unit.h.
 check_LIBRARIES = tests/unit/libunit.a
 tests_unit_libunit_a_SOURCES = tests/unit/unit.c tests/unit/unit.h
@@ -5,3 +7,31 @@ unit_libs = tests/unit/libunit.a $(LDADD) $(CHECK_LIBS)
 
 check_PROGRAMS += $(unit_tests)
 TESTS = $(unit_tests)
+
+# The first python3 on PATH may be a private one that lacks the distribution's packages.
+PYTHON = $(shell for python in /usr/bin/python3 python3; do \
+	$$python -c 'import pytest, xdist' 2>/dev/null && echo $$python && break; done)
+PYTEST_FLAGS = -q -n auto
+
+# Empty leaves the end-to-end tests out of "make check".
+END_TO_END = check-cli
+
+.PHONY: check-unit check-cli check-programs
+check-local: $(END_TO_END)
+
+check-unit:
+	$(MAKE) $(AM_MAKEFLAGS) check END_TO_END=
+
+check-programs: all tracees $(check_PROGRAMS)
+
+check-cli: all tracees
+	TCPTRACE_BUILD='$(abs_builddir)' \
+	$(or $(PYTHON),$(error the end-to-end tests need a python3 with pytest and pytest-xdist)) \
+	-B -m pytest $(srcdir)/tests/cli $(PYTEST_FLAGS)
+
+EXTRA_DIST += tests/cli/pytest.ini tests/lab/lab.py \
+	$(wildcard $(srcdir)/tests/cli/*.py $(srcdir)/tests/cli/*/*.py)
+
+include tests/tracees/local.mk
+include tests/fuzz/local.mk
+include tests/bench/local.mk

@@ -1,0 +1,106 @@
+"""The fixtures of the end-to-end tests. All that they make is gone when the test ends."""
+
+import contextlib
+import os
+import pathlib
+import tempfile
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import paths, servers
+from harness.processes import Processes
+from harness.tracer import Tcptrace
+from harness.users import OrdinaryUser
+from lab import Lab, LabUnavailable
+
+# Each test that takes the spawner fixture runs once with each of these.
+SPAWN_MODES = {"plain": []}
+
+
+def pytest_configure():
+    os.environ["PYTHONPATH"] = str(paths.TRACEE_SOURCES)
+    os.environ["LC_ALL"] = "C.UTF-8"
+    # A proxy would take curl's requests away from the test's own servers.
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        del os.environ[name]
+
+
+@pytest.fixture
+def cleanup():
+    with contextlib.ExitStack() as stack:
+        yield stack
+
+
+@pytest.fixture
+def processes(cleanup, tmp_path):
+    """Starts children: processes.start(command), processes.run(command)."""
+    return cleanup.enter_context(contextlib.closing(Processes(tmp_path)))
+
+
+@pytest.fixture
+def tcptrace(processes, tmp_path):
+    """tcptrace.run(command, *options), .spawn(...), .attach(pid, *options), .call(*arguments)."""
+    return Tcptrace(processes, tmp_path)
+
+
+@pytest.fixture(params=SPAWN_MODES)
+def spawner(request, processes, tmp_path):
+    """Like tcptrace, for a spawn test that must pass in every mode, some of which add -f."""
+    return Tcptrace(processes, tmp_path, spawn_options=SPAWN_MODES[request.param])
+
+
+@pytest.fixture(params=["getfd", "diag"])
+def query(request):
+    """Runs the test once with each --query option."""
+    return f"--query={request.param}"
+
+
+@pytest.fixture
+def public_folder():
+    """public_folder() makes a folder that other users can read, as they cannot tmp_path."""
+    with tempfile.TemporaryDirectory(prefix="tcptrace-test-") as parent:
+        os.chmod(parent, 0o755)
+
+        def make():
+            folder = pathlib.Path(tempfile.mkdtemp(dir=parent))
+            folder.chmod(0o755)
+            return folder
+
+        yield make
+
+
+@pytest.fixture
+def free_port(cleanup):
+    """free_port() is a loopback port that refuses connections until the test's server takes it."""
+    return lambda: cleanup.enter_context(servers.reserve_port()).getsockname()[1]
+
+
+@pytest.fixture
+def user(public_folder, processes):
+    """An ordinary user: user.tcptrace, user.tracee(name), user.prefix, user.home."""
+    return OrdinaryUser(processes, public_folder())
+
+
+@pytest.fixture
+def start_nginx(public_folder, processes, free_port):
+    return lambda **options: servers.Nginx(processes, public_folder(), free_port(), **options)
+
+
+@pytest.fixture
+def start_redis(public_folder, processes, free_port):
+    return lambda **options: servers.Redis(processes, public_folder(), free_port(), **options)
+
+
+@pytest.fixture
+def make_lab(cleanup):
+    """make_lab(Peer(rtt_ms=20), Peer(80, loss=0.01), congestion="bbr", seed=2); see lab.py."""
+
+    def make(*peers, **options):
+        try:
+            return cleanup.enter_context(Lab(paths.built("relay"), peers, **options))
+        except LabUnavailable as reason:
+            pytest.skip(str(reason))
+
+    return make

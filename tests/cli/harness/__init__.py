@@ -1,0 +1,10 @@
+"""What the end-to-end tests share. conftest.py offers most of it as fixtures.
+
+paths      where tcptrace and the tracees are
+waiting    waits that always end
+processes  children that a test talks to in lines, and that never outlive it
+tracer     running tcptrace
+records    reading what it wrote
+users      running as someone other than root
+servers    nginx and redis-server
+"""

@@ -1,0 +1,65 @@
+"""An echo server and a client that times its exchanges; numbered datagrams, to show loss."""
+
+import socket
+import threading
+import time
+
+from support import connect, listen, port_of, receive, run_scenario, say
+
+MESSAGE = b"ping"
+
+
+def echo(connection):
+    with connection:
+        while data := connection.recv(65536):
+            connection.sendall(data)
+            # An ACK that waited for the reply would add this process's delays to the peer's RTT.
+            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
+
+
+def serve(address="127.0.0.1"):
+    listener = listen(address)
+    say(port=port_of(listener))
+    while True:
+        threading.Thread(target=echo, args=listener.accept()[:1]).start()
+
+
+def converse(port, exchanges, *addresses):
+    """Talks to all the addresses at once, and says the quickest exchange with each."""
+    quickest_ms = {}
+
+    def talk(address):
+        with connect(address, int(port)) as client:
+            times = []
+            for _ in range(int(exchanges)):
+                start = time.monotonic()
+                client.sendall(MESSAGE)
+                assert receive(client, len(MESSAGE)) == MESSAGE
+                times.append(time.monotonic() - start)
+            quickest_ms[address] = min(times) * 1000
+            algorithm = client.getsockopt(socket.IPPROTO_TCP, socket.TCP_CONGESTION, 16)
+            say(congestion=algorithm.rstrip(b"\0").decode())
+
+    threads = [threading.Thread(target=talk, args=[address]) for address in addresses]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    say(quickest_ms=quickest_ms)
+
+
+def send_numbers(address, port, count):
+    """Sends 0 to count - 1 over UDP, then marks the end often enough for one mark to arrive."""
+    with socket.socket(type=socket.SOCK_DGRAM) as sender:
+        for number in [*range(int(count)), *[-1] * 20]:
+            sender.sendto(b"%d" % number, (address, int(port)))
+
+
+def receive_numbers():
+    with socket.socket(type=socket.SOCK_DGRAM) as receiver:
+        receiver.bind(("", 0))
+        say(port=port_of(receiver))
+        say(numbers=list(iter(lambda: int(receiver.recv(16)), -1)))
+
+
+run_scenario(globals())
