@@ -1,4 +1,5 @@
 libtcptrace_a_SOURCES += \
+	src/base/actor.h \
 	src/base/address.c \
 	src/base/address.h \
 	src/base/alloc.c \

@@ -1,0 +1,11 @@
+libtcptrace_a_SOURCES += \
+	src/decode/call_details.c \
+	src/decode/call_details.h \
+	src/decode/messages.c \
+	src/decode/messages.h \
+	src/decode/raw_call.c \
+	src/decode/raw_call.h \
+	src/decode/socket_name.c \
+	src/decode/socket_name.h \
+	src/decode/tcp_info.c \
+	src/decode/tcp_info.h

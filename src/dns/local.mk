@@ -1,0 +1,2 @@
+libtcptrace_a_SOURCES += \
+	src/dns/tracker.h

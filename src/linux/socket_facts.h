@@ -1,0 +1,68 @@
+/* What the kernel can say about a socket, whichever way it is asked. */
+#pragma once
+
+#include "decode/socket_name.h"
+#include "decode/tcp_info.h"
+
+#include <sys/socket.h>
+
+enum socket_support {
+    SUPPORT_UNKNOWN,
+    SUPPORT_SHOWN,
+    SUPPORT_OTHER, /* netlink, raw, packet and the rest */
+};
+
+struct socket_facts {
+    enum socket_support support;
+    enum protocol proto;
+    enum socket_type type;
+    enum ip_version version; /* of the socket itself, which may differ from a mapped address's */
+    bool listening;
+    struct endpoint local; /* IP_NONE if unknown */
+    struct endpoint remote;
+    uint32_t interface; /* that it is bound to; only sock_diag tells, and needs to know */
+    uint64_t peer_inode;
+    struct unix_name path; /* its own name, or else its peer's */
+};
+
+enum tristate {
+    TRI_UNKNOWN,
+    TRI_NO,
+    TRI_YES,
+};
+
+enum reading_outcome {
+    READING_NONE, /* not asked for, or not to be had */
+    READING_TAKEN,
+    READING_GONE, /* the kernel no longer lists the connection: it was reset or has ended */
+};
+
+/* A TCP socket's state at one moment. */
+struct reading {
+    enum reading_outcome outcome;
+    enum tristate nodelay;       /* only while bytes are unsent */
+    enum tristate defers_accept; /* only for a listener, as is drops */
+    bool has_drops;
+    uint32_t drops;
+    struct raw_tcp_info info;
+};
+
+/* From SOCK_STREAM, SOCK_DGRAM or SOCK_SEQPACKET. */
+static inline enum socket_type unix_socket_type(int type)
+{
+    if (type == SOCK_SEQPACKET)
+        return SOCKTYPE_SEQPACKET;
+    return type == SOCK_STREAM ? SOCKTYPE_STREAM : SOCKTYPE_DGRAM;
+}
+
+/* One socket in a listing of a network namespace. */
+struct socket_row {
+    uint64_t inode; /* 0 if no process has it open */
+    struct socket_facts facts;
+    struct reading reading;
+};
+
+struct row_visitor {
+    void (*visit)(void *context, const struct socket_row *row);
+    void *context;
+};
