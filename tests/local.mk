@@ -29,7 +29,13 @@ check-cli: all tracees
 	$(or $(PYTHON),$(error the end-to-end tests need a python3 with pytest and pytest-xdist)) \
 	-B -m pytest $(srcdir)/tests/cli $(PYTEST_FLAGS)
 
-EXTRA_DIST += tests/cli/pytest.ini tests/lab/lab.py \
+# How clang-tidy should compile any C file of the project.
+.PHONY: print-lint-flags
+print-lint-flags:
+	@echo $(DEFS) $(AM_CPPFLAGS) $(AM_CFLAGS) $(CHECK_CFLAGS) \
+		-I$(abs_builddir) -I$(abs_srcdir)/src -I$(abs_srcdir)/tests/tracees
+
+EXTRA_DIST += bootstrap doc/testing.md tests/cli/pytest.ini tests/lab/lab.py \
 	$(wildcard $(srcdir)/tests/cli/*.py $(srcdir)/tests/cli/*/*.py)
 
 include tests/tracees/local.mk

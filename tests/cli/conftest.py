@@ -3,6 +3,7 @@
 import contextlib
 import os
 import pathlib
+import signal
 import tempfile
 
 import pytest
@@ -25,6 +26,10 @@ def pytest_configure():
     # A proxy would take curl's requests away from the test's own servers.
     for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
         del os.environ[name]
+    # A shell's background job ignores these, and children would inherit that, but not a handler.
+    for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP, signal.SIGTSTP):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 @pytest.fixture
