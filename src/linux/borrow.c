@@ -1,4 +1,4 @@
-#include "linux/pidfd.h"
+#include "linux/borrow.h"
 
 #include "linux/procfs.h"
 

@@ -1,4 +1,4 @@
-#include "linux/sock_diag.h"
+#include "linux/diag.h"
 
 #include "base/thread.h"
 #include "linux/procfs.h"
@@ -59,8 +59,8 @@ static struct bytes find_attribute(struct bytes message, size_t fixed_size, unsi
 {
     struct nlattr header;
 
-    for (size_t at = roundup(fixed_size, NLA_ALIGNTO); at + sizeof header <= message.length;
-         at += roundup((size_t)header.nla_len, NLA_ALIGNTO)) {
+    for (size_t at = roundup(fixed_size, (size_t)NLA_ALIGNTO); at + sizeof header <= message.length;
+         at += roundup((size_t)header.nla_len, (size_t)NLA_ALIGNTO)) {
         memcpy(&header, message.data + at, sizeof header);
         if (header.nla_len < sizeof header || header.nla_len > message.length - at)
             break;
