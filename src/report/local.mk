@@ -1,0 +1,27 @@
+libtcptrace_a_SOURCES += \
+	src/report/buckets.c \
+	src/report/buckets.h \
+	src/report/headline.c \
+	src/report/headline.h \
+	src/report/intervals.c \
+	src/report/intervals.h \
+	src/report/json.c \
+	src/report/labels.c \
+	src/report/labels.h \
+	src/report/network_tables.c \
+	src/report/notes.c \
+	src/report/notes.h \
+	src/report/program_tables.c \
+	src/report/render.h \
+	src/report/report.c \
+	src/report/report.h \
+	src/report/table.c \
+	src/report/table.h \
+	src/report/tables.c \
+	src/report/tables.h \
+	src/report/text.c \
+	src/report/text.h \
+	src/report/text_histogram.c \
+	src/report/text_table.c \
+	src/report/units.c \
+	src/report/units.h

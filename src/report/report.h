@@ -4,29 +4,18 @@
  */
 #pragma once
 
+#include "analyze/group_key.h"
 #include "base/buffer.h"
 #include "event/event.h"
+
+/* Starts the first line of the text report and of each interval's block, and no other line. */
+#define REPORT_TEXT_MARK "=== tcptrace "
 
 enum report_format {
     REPORT_TEXT,
     REPORT_JSON,
     REPORT_HTML,
 };
-
-enum group_key {
-    GROUP_NONE,
-    GROUP_LADDR,
-    GROUP_RADDR,
-    GROUP_LPORT,
-    GROUP_RPORT,
-    GROUP_HOST,
-    GROUP_PID,
-    GROUP_CONN,
-    GROUP_FILE,
-};
-
-/* As --by spells them. */
-extern const struct names group_key_names;
 
 enum histogram_layout {
     LAYOUT_BCC,

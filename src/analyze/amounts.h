@@ -1,0 +1,53 @@
+/* Arithmetic on values from a trace, which may have been damaged: nothing here can overflow. */
+#pragma once
+
+#include "base/macros.h"
+
+#include <stdint.h>
+
+/* The most that a time, a count or a sum can be. JavaScript holds it exactly. */
+#define AMOUNT_MAX ((INT64_C(1) << 53) - 1)
+
+static inline int64_t amount(int64_t value)
+{
+    return MIN(MAX(value, 0), AMOUNT_MAX);
+}
+
+static inline void amount_add(int64_t *sum, int64_t value)
+{
+    *sum = MIN(*sum + amount(value), AMOUNT_MAX);
+}
+
+static inline void keep_highest(int64_t *highest, int64_t value)
+{
+    *highest = MAX(*highest, amount(value));
+}
+
+/* Zero stands for unknown, on both sides. */
+static inline void keep_lowest(int64_t *lowest, int64_t value)
+{
+    if (value > 0 && (*lowest == 0 || value < *lowest))
+        *lowest = amount(value);
+}
+
+/* For sorting with the larger value first. */
+static inline int descending(int64_t left, int64_t right)
+{
+    return (left < right) - (left > right);
+}
+
+/* A stretch of event time. All zero if it did not happen. */
+struct period {
+    int64_t from_us;
+    int64_t to_us;
+};
+
+static inline struct period period_ending(int64_t to_us, int64_t length_us)
+{
+    return (struct period){amount(amount(to_us) - amount(length_us)), amount(to_us)};
+}
+
+static inline int64_t period_us(struct period period)
+{
+    return amount(period.to_us - period.from_us);
+}

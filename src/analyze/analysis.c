@@ -1,0 +1,59 @@
+#include "analyze/analysis.h"
+
+void analysis_init(struct analysis *analysis, enum group_key by, bool with_timeline)
+{
+    overview_init(&analysis->overview);
+    rtt_groups_init(&analysis->rtt, by);
+    call_totals_init(&analysis->calls);
+    conn_totals_init(&analysis->connections);
+    lookup_totals_init(&analysis->lookups);
+    analysis->functions = (struct ledger){.type = &function_ledger};
+    analysis->timeline = with_timeline ? xcalloc(1, sizeof(*analysis->timeline)) : NULL;
+}
+
+void analysis_deinit(struct analysis *analysis)
+{
+    free(analysis->timeline);
+    ledger_clear(&analysis->functions);
+    lookup_totals_deinit(&analysis->lookups);
+    conn_totals_deinit(&analysis->connections);
+    call_totals_deinit(&analysis->calls);
+    rtt_groups_clear(&analysis->rtt);
+    overview_deinit(&analysis->overview);
+}
+
+const struct origin *analysis_add(struct analysis *analysis, const struct event *event)
+{
+    const struct origin *origin = overview_add(&analysis->overview, event);
+    int64_t retrans = 0;
+
+    if (event->tcp.fresh)
+        rtt_groups_add(&analysis->rtt, event, origin);
+    if (event->conn > 0)
+        retrans = conn_totals_add(&analysis->connections, event, origin, &analysis->lookups);
+
+    if (event->type == EVENT_SYSCALL) {
+        call_totals_add(&analysis->calls, event);
+        if (event->conn <= 0 && event->bytes > 0)
+            peer_totals_add_call(&analysis->connections.peers, event);
+    } else if (event->type == EVENT_DNS) {
+        lookup_totals_add(&analysis->lookups, event, origin);
+    } else if (event->type == EVENT_FUNC && !event->entering) {
+        function_stats_add(&analysis->functions, event);
+        if (event->arg && *event->arg)
+            lookup_totals_add(&analysis->lookups, event, origin);
+    }
+
+    if (analysis->timeline)
+        timeline_add(analysis->timeline, event, retrans);
+    return origin;
+}
+
+void analysis_finish(struct analysis *analysis)
+{
+    conn_totals_finish(&analysis->connections);
+    call_totals_finish(&analysis->calls);
+    ledger_sort(&analysis->rtt.groups);
+    ledger_sort(&analysis->lookups.names);
+    ledger_sort(&analysis->functions);
+}

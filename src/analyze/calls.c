@@ -1,0 +1,99 @@
+#include "analyze/calls.h"
+
+#include "analyze/amounts.h"
+#include "analyze/call_site.h"
+
+#include <errno.h>
+
+#define NAME_LIMIT 200
+
+static int compare_time(const void *left_row, const void *right_row)
+{
+    const struct call_stats *left = left_row;
+    const struct call_stats *right = right_row;
+    int order = descending(left->total_us, right->total_us);
+
+    return order != 0 ? order : descending(left->calls, right->calls);
+}
+
+static int compare_errors(const void *left, const void *right)
+{
+    return descending(((const struct call_stats *)left)->errors,
+                      ((const struct call_stats *)right)->errors);
+}
+
+void call_totals_init(struct call_totals *totals)
+{
+    static const struct ledger_type names = {sizeof(struct call_stats), NAME_LIMIT, compare_time,
+                                             NULL};
+    static const struct ledger_type errors = {sizeof(struct call_stats), NAME_LIMIT, compare_errors,
+                                              NULL};
+    static const struct ledger_type sites = {sizeof(struct call_stats), CALL_SITE_LIMIT,
+                                             compare_time, NULL};
+
+    *totals = (struct call_totals){.by_name = {&names}, .by_error = {&errors}, .by_site = {&sites}};
+}
+
+void call_totals_deinit(struct call_totals *totals)
+{
+    ledger_clear(&totals->by_name);
+    ledger_clear(&totals->by_error);
+    ledger_clear(&totals->by_site);
+    buffer_deinit(&totals->scratch);
+}
+
+bool call_went_wrong(const struct event *call)
+{
+    return call->error != 0 && call->error != EAGAIN && call->error != EINPROGRESS &&
+           call->error != EALREADY;
+}
+
+void error_format(struct buffer *out, int error)
+{
+    const char *name = name_of(&errno_names, error);
+
+    if (name)
+        buffer_add_string(out, name);
+    else
+        buffer_printf(out, "errno %d", error);
+}
+
+static void count_call(struct call_stats *stats, const struct event *call)
+{
+    stats->calls++;
+    if (call_went_wrong(call))
+        stats->errors++;
+    else if (call->error != 0)
+        stats->not_ready++;
+    amount_add(&stats->bytes, call->bytes);
+    stats->timed += EVENT_HAS(call, dur_us);
+    amount_add(&stats->total_us, call->dur_us);
+    keep_highest(&stats->max_us, call->dur_us);
+}
+
+void call_totals_add(struct call_totals *totals, const struct event *call)
+{
+    const char *name = call->name ? call->name : "unknown";
+    struct buffer *text = &totals->scratch;
+
+    totals->calls++;
+    count_call(ledger_get(&totals->by_name, name, strlen(name)), call);
+    if (call_went_wrong(call)) {
+        totals->errors++;
+        text->length = 0;
+        error_format(text, call->error);
+        count_call(ledger_get_pair(&totals->by_error, buffer_string(text), name), call);
+    }
+    if (call->stack.count > 0) {
+        text->length = 0;
+        call_site_format(text, &call->stack, name);
+        count_call(ledger_get_pair(&totals->by_site, buffer_string(text), name), call);
+    }
+}
+
+void call_totals_finish(struct call_totals *totals)
+{
+    ledger_sort(&totals->by_name);
+    ledger_sort(&totals->by_error);
+    ledger_sort(&totals->by_site);
+}

@@ -1,0 +1,39 @@
+/* Socket calls, added up by name, by error and by call site. */
+#pragma once
+
+#include "analyze/ledger.h"
+#include "event/event.h"
+
+#define CALL_SITE_LIMIT 2000
+
+struct call_stats {
+    struct ledger_row row;
+    int64_t calls;
+    int64_t errors;
+    int64_t not_ready; /* EAGAIN and EINPROGRESS, which are no faults */
+    int64_t bytes;
+    int64_t timed; /* calls whose duration is known */
+    int64_t total_us;
+    int64_t max_us;
+};
+
+/* Ledgers of struct call_stats. */
+struct call_totals {
+    struct ledger by_name;  /* most time first */
+    struct ledger by_error; /* keyed by error and call; most first */
+    struct ledger by_site;  /* keyed by site and call; most time first */
+    int64_t calls;
+    int64_t errors;
+    struct buffer scratch;
+};
+
+void call_totals_init(struct call_totals *totals);
+void call_totals_deinit(struct call_totals *totals);
+void call_totals_add(struct call_totals *totals, const struct event *call);
+void call_totals_finish(struct call_totals *totals);
+
+/* Whether the call failed for a reason other than that it would have had to wait. */
+bool call_went_wrong(const struct event *call);
+
+/* The error's name, or else its number. */
+void error_format(struct buffer *out, int error);

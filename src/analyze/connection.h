@@ -1,0 +1,60 @@
+/* What one TCP connection adds up to. */
+#pragma once
+
+#include "analyze/exchanges.h"
+#include "analyze/lookups.h"
+#include "analyze/rtt.h"
+
+struct traffic {
+    int64_t connections;
+    int64_t tx_bytes;
+    int64_t rx_bytes;
+    int64_t retrans;
+};
+
+void traffic_merge(struct traffic *into, const struct traffic *from);
+
+struct conn_stats {
+    struct rtt_stats rtt;
+    struct origin origin;
+    int64_t conn;
+    int64_t pid;
+    struct endpoint local;
+    struct endpoint remote;
+    char *host; /* may be NULL */
+
+    enum role role; /* guessed from the ports until role_known */
+    bool role_known;
+    bool failed; /* its connect did */
+    int error;   /* why, if known */
+    bool ended;  /* its `conn` record came, and gave `end` */
+    enum connection_end end;
+
+    struct traffic traffic; /* `connections` is 1 once it is known to have been established */
+    struct period life;
+    struct period lookup;
+    struct period handshake;
+    bool handshake_timed;
+    struct exchanges exchanges;
+};
+
+void conn_stats_deinit(struct conn_stats *stats);
+
+/* Takes any event that carries the connection's number. `stats` starts zeroed. */
+void conn_stats_add(struct conn_stats *stats, const struct event *event,
+                    const struct origin *origin, struct lookup_totals *lookups);
+
+static inline const struct exchange *conn_stats_slowest(const struct conn_stats *stats)
+{
+    return &stats->exchanges.slowest[stats->role];
+}
+
+/* Its lookup, its handshake and its slowest exchange. Idle time is no part of it. */
+int64_t conn_stats_delay_us(const struct conn_stats *stats);
+
+/* For a socket whose opening was not seen: servers listen below the ports that clients are given.
+ */
+static inline enum role guess_role(const struct event *event)
+{
+    return event->lport != 0 && event->lport < event->rport ? ROLE_SERVER : ROLE_CLIENT;
+}

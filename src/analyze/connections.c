@@ -1,0 +1,107 @@
+#include "analyze/connections.h"
+
+struct conn_key {
+    int64_t run;
+    int64_t conn;
+};
+
+struct followed_connection {
+    struct conn_stats stats;
+    struct conn_key key;
+    UT_hash_handle hh;
+    struct followed_connection *prev, *next;
+};
+
+void conn_totals_init(struct conn_totals *totals)
+{
+    *totals = (struct conn_totals){.worst = ranking_of_worst(), .slowest = ranking_of_slowest()};
+    peer_totals_init(&totals->peers);
+}
+
+static void forget(struct conn_totals *totals, struct followed_connection *connection)
+{
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the table holds what the list does. */
+    HASH_DEL(totals->by_number, connection);
+    DL_DELETE(totals->by_use, connection);
+    conn_stats_deinit(&connection->stats);
+    free(connection);
+}
+
+void conn_totals_deinit(struct conn_totals *totals)
+{
+    while (totals->by_use)
+        forget(totals, totals->by_use);
+    peer_totals_deinit(&totals->peers);
+    ranking_deinit(&totals->worst);
+    ranking_deinit(&totals->slowest);
+}
+
+static void settle(struct conn_totals *totals, struct followed_connection *connection, bool evicted)
+{
+    struct conn_stats *stats = &connection->stats;
+
+    exchanges_finish(&stats->exchanges, stats->ended ? stats->life.to_us : 0);
+    if (stats->traffic.connections > 0 || stats->failed) {
+        peer_totals_add_connection(&totals->peers, stats, evicted);
+        ranking_offer(&totals->slowest, stats);
+    }
+    if (stats->traffic.connections > 0)
+        ranking_offer(&totals->worst, stats);
+    forget(totals, connection);
+}
+
+static struct followed_connection *find(struct conn_totals *totals, struct conn_key key)
+{
+    struct followed_connection *connection = totals->by_use ? totals->by_use->prev : NULL;
+
+    if (connection && connection->key.conn == key.conn && connection->key.run == key.run)
+        return connection;
+    HASH_FIND(hh, totals->by_number, &key, sizeof(key), connection);
+    if (connection) {
+        DL_DELETE(totals->by_use, connection);
+        DL_APPEND(totals->by_use, connection);
+    }
+    return connection;
+}
+
+static struct followed_connection *follow(struct conn_totals *totals, struct conn_key key)
+{
+    if (totals->by_use && HASH_COUNT(totals->by_number) >= FOLLOWED_CONNECTION_LIMIT)
+        settle(totals, totals->by_use, true);
+
+    struct followed_connection *connection = xcalloc(1, sizeof(*connection));
+    connection->key = key;
+    HASH_ADD(hh, totals->by_number, key, sizeof(key), connection);
+    DL_APPEND(totals->by_use, connection);
+    return connection;
+}
+
+int64_t conn_totals_add(struct conn_totals *totals, const struct event *event,
+                        const struct origin *origin, struct lookup_totals *lookups)
+{
+    struct conn_key key = {origin->run, event->conn};
+    struct followed_connection *connection = find(totals, key);
+    bool is_close = event->type == EVENT_SYSCALL && event->op == CLASS_CLOSE;
+
+    if (!connection)
+        connection = follow(totals, key);
+
+    struct conn_stats *stats = &connection->stats;
+    bool is_new = stats->conn == 0;
+    int64_t retrans_before = stats->traffic.retrans;
+
+    conn_stats_add(stats, event, origin, lookups);
+
+    /* What a connection resent before it was first seen did not happen now. */
+    int64_t resent = is_new ? 0 : stats->traffic.retrans - retrans_before;
+    if (stats->ended || (is_close && stats->failed))
+        settle(totals, connection, false);
+    return resent;
+}
+
+void conn_totals_finish(struct conn_totals *totals)
+{
+    while (totals->by_use)
+        settle(totals, totals->by_use, false);
+    peer_totals_finish(&totals->peers);
+}

@@ -1,0 +1,26 @@
+#include "analyze/functions.h"
+
+#include "analyze/amounts.h"
+
+static int compare_time(const void *left, const void *right)
+{
+    return descending(histogram_total(&((const struct function_stats *)left)->latency),
+                      histogram_total(&((const struct function_stats *)right)->latency));
+}
+
+static void deinit_function(void *row)
+{
+    histogram_deinit(&((struct function_stats *)row)->latency);
+}
+
+const struct ledger_type function_ledger = {sizeof(struct function_stats), FUNCTION_LIMIT,
+                                            compare_time, deinit_function};
+
+void function_stats_add(struct ledger *functions, const struct event *event)
+{
+    const char *name = event->name ? event->name : "unknown";
+    struct function_stats *stats = ledger_get(functions, name, strlen(name));
+
+    histogram_add(&stats->latency, event->dur_us);
+    amount_add(&stats->self_us, event->self_us);
+}

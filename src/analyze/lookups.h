@@ -1,0 +1,48 @@
+/* Name lookups: DNS queries, and calls of the C library's resolver. */
+#pragma once
+
+#include "analyze/histogram.h"
+#include "analyze/overview.h"
+
+#define LOOKUP_NAME_LIMIT 2000
+#define RECENT_LOOKUPS 32
+
+/* Keyed by the name, and by the record type or the resolver function. */
+struct lookup_stats {
+    struct ledger_row row;
+    int64_t lookups;
+    int64_t failures; /* unanswered, or answered with an error */
+    int64_t retries;
+    int64_t total_us;
+    int64_t max_us;
+    char *failure; /* the latest; NULL if none */
+};
+
+struct recent_lookup {
+    const struct lookup_stats *stats; /* NULL if the slot is free */
+    int64_t run;
+    int64_t pid;
+    struct period period;
+};
+
+struct lookup_totals {
+    struct ledger names;      /* of struct lookup_stats, most time first */
+    struct histogram latency; /* of DNS queries alone, answered or not */
+    int64_t failures;         /* likewise */
+    struct recent_lookup recent[RECENT_LOOKUPS];
+    size_t next_recent;
+};
+
+void lookup_totals_init(struct lookup_totals *totals);
+void lookup_totals_deinit(struct lookup_totals *totals);
+
+/* Takes a `dns` record, or a `func` record that has an `arg`. */
+void lookup_totals_add(struct lookup_totals *totals, const struct event *event,
+                       const struct origin *origin);
+
+/*
+ * When the process looked up the event's host, if it did so just before `began_us`. A lookup is
+ * given out once, so later connections to the same answer are not charged for it.
+ */
+struct period lookup_totals_claim(struct lookup_totals *totals, const struct event *event,
+                                  const struct origin *origin, int64_t began_us);

@@ -1,0 +1,113 @@
+#include "analyze/peers.h"
+
+_Static_assert(sizeof(struct peer_key) == 3 + sizeof(struct ip_address) + 2, "it has padding");
+
+static int compare_peers(const void *left_row, const void *right_row)
+{
+    const struct peer_stats *left = left_row;
+    const struct peer_stats *right = right_row;
+    int order = descending(left->traffic.connections + left->failed,
+                           right->traffic.connections + right->failed);
+
+    return order != 0 ? order
+                      : descending(left->traffic.tx_bytes + left->traffic.rx_bytes,
+                                   right->traffic.tx_bytes + right->traffic.rx_bytes);
+}
+
+static void deinit_peer(void *row)
+{
+    struct peer_stats *peer = row;
+
+    histogram_deinit(&peer->rtt.smoothed);
+    histogram_deinit(&peer->handshakes);
+    free(peer->name);
+}
+
+void peer_totals_init(struct peer_totals *totals)
+{
+    static const struct ledger_type peers = {sizeof(struct peer_stats), PEER_LIMIT, compare_peers,
+                                             deinit_peer};
+
+    *totals = (struct peer_totals){.peers = {&peers}};
+}
+
+void peer_totals_deinit(struct peer_totals *totals)
+{
+    ledger_clear(&totals->peers);
+    histogram_deinit(&totals->handshakes);
+}
+
+static struct peer_stats *find_peer(struct peer_totals *totals, const struct peer_key *key,
+                                    const char *name)
+{
+    char bytes[LEDGER_KEY_MAX];
+    size_t length = sizeof(*key);
+
+    memcpy(bytes, key, length);
+    if (key->proto == PROTO_UNIX && name) {
+        size_t path_length = strnlen(name, sizeof(bytes) - length);
+
+        memcpy(bytes + length, name, path_length);
+        length += path_length;
+    }
+
+    struct peer_stats *peer = ledger_get(&totals->peers, bytes, length);
+    peer->key = *key;
+    if (!peer->name && peer->row.key)
+        peer->name = keep_text(name);
+    return peer;
+}
+
+void peer_totals_add_connection(struct peer_totals *totals, const struct conn_stats *connection,
+                                bool evicted)
+{
+    struct peer_key key = {
+        .proto = PROTO_TCP,
+        .role = (uint8_t)connection->role,
+        .address = connection->remote.address,
+        .port = connection->role == ROLE_SERVER ? connection->local.port : connection->remote.port,
+    };
+    struct peer_stats *peer = find_peer(totals, &key, connection->host);
+
+    traffic_merge(evicted ? &peer->evicted : &peer->traffic, &connection->traffic);
+    rtt_stats_merge(&peer->rtt, &connection->rtt);
+    if (connection->failed) {
+        peer->failed++;
+        peer->error = connection->error != 0 ? connection->error : peer->error;
+    } else if (connection->handshake_timed) {
+        histogram_add(&peer->handshakes, period_us(connection->handshake));
+        histogram_add(&totals->handshakes, period_us(connection->handshake));
+    }
+    if (connection->ended) {
+        totals->saw_ends = true;
+        peer->broken += connection->end == END_RESET || connection->end == END_TIMEOUT;
+    }
+}
+
+void peer_totals_add_call(struct peer_totals *totals, const struct event *call)
+{
+    struct peer_key key = {.proto = (uint8_t)call->proto};
+
+    if (call->proto != PROTO_UNIX) {
+        key.role = (uint8_t)guess_role(call);
+        key.address = call->raddr;
+        key.port = (uint16_t)(key.role == ROLE_SERVER ? call->lport : call->rport);
+    }
+
+    struct traffic *traffic =
+        &find_peer(totals, &key, call->proto == PROTO_UNIX ? call->path : call->host)->traffic;
+    amount_add(call->op == CLASS_SEND ? &traffic->tx_bytes : &traffic->rx_bytes, call->bytes);
+}
+
+void peer_totals_finish(struct peer_totals *totals)
+{
+    struct peer_stats *peer = NULL;
+
+    LEDGER_FOREACH (&totals->peers, peer) {
+        if (!totals->saw_ends)
+            traffic_merge(&peer->traffic, &peer->evicted);
+        traffic_merge(&totals->traffic, &peer->traffic);
+        totals->failed += peer->failed;
+    }
+    ledger_sort(&totals->peers);
+}

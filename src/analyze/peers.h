@@ -1,0 +1,56 @@
+/*
+ * Totals for each peer. Where the target is the client, a peer is an address and port. Where it
+ * is the server, a peer is an address and the local port, as a client's own port means nothing.
+ */
+#pragma once
+
+#include "analyze/connection.h"
+
+#define PEER_LIMIT 4000
+
+/* It has no padding, so its bytes can be hashed. */
+struct peer_key {
+    uint8_t proto; /* enum protocol; a Unix socket's path follows the key */
+    uint8_t role;  /* enum role: the target's */
+    uint8_t unused;
+    struct ip_address address;
+    uint16_t port; /* the server's */
+};
+
+struct peer_stats {
+    struct ledger_row row;
+    struct rtt_stats rtt;
+    struct histogram handshakes;
+    struct peer_key key;
+    char *name; /* the host looked up, or a Unix socket's path; may be NULL */
+    struct traffic traffic;
+    struct traffic evicted; /* see peer_totals_finish */
+    int64_t failed;         /* connects */
+    int error;              /* of the latest that has one */
+    int64_t broken;         /* connections that were reset or timed out */
+};
+
+struct peer_totals {
+    struct ledger peers; /* of struct peer_stats, most connections first, then most bytes */
+    struct histogram handshakes;
+    bool saw_ends;
+    /* Filled by peer_totals_finish. */
+    struct traffic traffic;
+    int64_t failed;
+};
+
+void peer_totals_init(struct peer_totals *totals);
+void peer_totals_deinit(struct peer_totals *totals);
+
+/* Takes a connection that has ended or, if `evicted`, that there was no more room to follow. */
+void peer_totals_add_connection(struct peer_totals *totals, const struct conn_stats *connection,
+                                bool evicted);
+
+/* Takes a call that moved bytes outside any TCP connection. */
+void peer_totals_add_call(struct peer_totals *totals, const struct event *call);
+
+/*
+ * Sums and sorts. An evicted connection's traffic counts only if the trace has no `conn` records,
+ * as one of those would have counted it again.
+ */
+void peer_totals_finish(struct peer_totals *totals);

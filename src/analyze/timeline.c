@@ -1,0 +1,82 @@
+#include "analyze/timeline.h"
+
+#include "analyze/amounts.h"
+#include "analyze/calls.h"
+
+#include <math.h>
+
+int timeline_level(int64_t rtt_us)
+{
+    return (int)(log2((double)MIN(MAX(rtt_us, 1), HISTOGRAM_VALUE_MAX)) *
+                 TIMELINE_LEVELS_PER_DOUBLING);
+}
+
+double timeline_level_floor_us(int level)
+{
+    return exp2((double)level / TIMELINE_LEVELS_PER_DOUBLING);
+}
+
+const struct timeline_column *timeline_column(const struct timeline *timeline, int64_t index)
+{
+    return &timeline->columns[(timeline->first + index) % TIMELINE_COLUMNS];
+}
+
+static void merge_column(struct timeline_column *into, const struct timeline_column *from)
+{
+    for (size_t level = 0; level < COUNT_OF(into->samples); level++)
+        into->samples[level] += from->samples[level];
+    amount_add(&into->bytes, from->bytes);
+    amount_add(&into->retrans, from->retrans);
+    into->failures += from->failures;
+}
+
+static void widen(struct timeline *timeline, unsigned doublings)
+{
+    struct timeline *wider = xcalloc(1, sizeof(*wider));
+
+    wider->shift = timeline->shift + doublings;
+    wider->first = timeline->first >> doublings;
+    wider->count = ((timeline->first + timeline->count - 1) >> doublings) - wider->first + 1;
+    for (int64_t i = 0; i < timeline->count; i++)
+        merge_column(&wider->columns[((timeline->first + i) >> doublings) % TIMELINE_COLUMNS],
+                     timeline_column(timeline, i));
+    memcpy(timeline, wider, sizeof(*wider));
+    free(wider);
+}
+
+static struct timeline_column *column_at(struct timeline *timeline, int64_t ts_us)
+{
+    int64_t number = ts_us >> timeline->shift;
+    int64_t first = timeline->count > 0 ? MIN(timeline->first, number) : number;
+    int64_t last =
+        timeline->count > 0 ? MAX(timeline->first + timeline->count - 1, number) : number;
+    unsigned doublings = 0;
+
+    while ((last >> doublings) - (first >> doublings) >= TIMELINE_COLUMNS)
+        doublings++;
+    if (doublings > 0)
+        widen(timeline, doublings);
+    timeline->first = first >> doublings;
+    timeline->count = (last >> doublings) - timeline->first + 1;
+    return &timeline->columns[(number >> doublings) % TIMELINE_COLUMNS];
+}
+
+void timeline_add(struct timeline *timeline, const struct event *event, int64_t retrans)
+{
+    if (event->ts_us <= 0)
+        return;
+
+    struct timeline_column *column = column_at(timeline, amount(event->ts_us));
+
+    if (event->tcp.fresh)
+        column->samples[timeline_level(event->tcp.rtt_us)]++;
+    amount_add(&column->retrans, retrans);
+    if (event->type == EVENT_SYSCALL) {
+        amount_add(&column->bytes, event->bytes);
+        /* A TCP connect's failure is counted by its `connected` record. */
+        column->failures +=
+            call_went_wrong(event) && !(event->op == CLASS_CONNECT && event->proto == PROTO_TCP);
+    } else if (event->type == EVENT_CONNECTED) {
+        column->failures += event->failed;
+    }
+}

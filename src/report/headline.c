@@ -1,0 +1,114 @@
+#include "report/headline.h"
+
+#include "report/units.h"
+
+#include <inttypes.h>
+
+#define NAMES_SHOWN 3
+
+/* The first few distinct commands. */
+static void add_commands(struct buffer *out, const struct ledger *processes)
+{
+    const char *names[NAMES_SHOWN];
+    size_t count = 0;
+    const struct process_stats *process = NULL;
+
+    LEDGER_FOREACH (processes, process) {
+        bool is_new = process->comm != NULL;
+
+        for (size_t i = 0; is_new && i < count; i++)
+            is_new = strcmp(names[i], process->comm) != 0;
+        if (!is_new)
+            continue;
+        if (count == NAMES_SHOWN) {
+            buffer_add_string(out, " and others");
+            return;
+        }
+        buffer_printf(out, "%s%s", count > 0 ? ", " : "", process->comm);
+        names[count++] = process->comm;
+    }
+    if (count == 0)
+        buffer_add_string(out, "unnamed");
+}
+
+void headline_subject(struct buffer *out, const struct overview *overview)
+{
+    const struct ledger *processes = &overview->processes;
+    const struct process_stats *first = ledger_next(processes, NULL);
+
+    if (!first)
+        return;
+    if (overview->runs > 1)
+        buffer_printf(out, "%" PRId64 " runs of ", overview->runs);
+    add_commands(out, processes);
+    if (processes->other)
+        buffer_printf(out, " (over %zu processes)", processes->type->limit);
+    else if (ledger_count(processes) > 1)
+        buffer_printf(out, " (%zu processes)", ledger_count(processes));
+    else
+        buffer_printf(out, " (pid %" PRId64 ")", first->pid);
+}
+
+int64_t traced_us(const struct overview *overview)
+{
+    return overview->runs > 1 && overview->running == 0 && overview->recorded_us > 0
+               ? overview->recorded_us
+               : period_us(overview->span);
+}
+
+/* Puts a comma after whatever has been added since `start`. */
+static void separate(struct buffer *out, size_t start)
+{
+    if (out->length > start)
+        buffer_add_string(out, ", ");
+}
+
+void headline_setting(struct buffer *out, const struct overview *overview)
+{
+    size_t start = out->length;
+
+    if (overview->hostname)
+        buffer_printf(out, "on %s", overview->several_hosts ? "several hosts" : overview->hostname);
+    if (overview->span.from_us > 0) {
+        separate(out, start);
+        duration_format(out, traced_us(overview));
+        buffer_add_string(out, " from ");
+        date_format(out, overview->span.from_us, overview->utc_offset_s);
+        buffer_add_char(out, ' ');
+        time_of_day_format(out, overview->span.from_us, overview->utc_offset_s, 0);
+        buffer_add_char(out, ' ');
+        zone_format(out, overview->utc_offset_s);
+    }
+    if (overview->engine && overview->runs == 1) {
+        separate(out, start);
+        buffer_printf(out, "%s engine", overview->engine);
+    }
+}
+
+static void add_count(struct buffer *out, size_t start, int64_t count, const char *noun)
+{
+    if (count == 0)
+        return;
+    separate(out, start);
+    plural_format(out, count, noun);
+}
+
+void headline_totals(struct buffer *out, const struct analysis *analysis)
+{
+    const struct peer_totals *peers = &analysis->connections.peers;
+    size_t start = out->length;
+
+    add_count(out, start, peers->traffic.connections, "connection");
+    add_count(out, start, peers->failed, "failed connect");
+    if (peers->traffic.tx_bytes > 0 || peers->traffic.rx_bytes > 0) {
+        separate(out, start);
+        size_format(out, peers->traffic.tx_bytes);
+        buffer_add_string(out, " sent, ");
+        size_format(out, peers->traffic.rx_bytes);
+        buffer_add_string(out, " received");
+    }
+    add_count(out, start, peers->traffic.retrans, "retransmit");
+    add_count(out, start, analysis->calls.calls, "call");
+    add_count(out, start, analysis->calls.errors, "error");
+    add_count(out, start, analysis->lookups.latency.count, "DNS lookup");
+}

@@ -1,0 +1,16 @@
+/* The sentences that open the report for people. They append text that is not yet escaped. */
+#pragma once
+
+#include "analyze/analysis.h"
+
+/* "curl (pid 4121)", "nginx (5 processes)", "3 runs of nginx". Nothing if no process was seen. */
+void headline_subject(struct buffer *out, const struct overview *overview);
+
+/* "on web1, 1.50s from 2026-12-25 10:15:02 +01:00, ptrace engine". Unknown parts are left out. */
+void headline_setting(struct buffer *out, const struct overview *overview);
+
+/* "2 connections, 517 B sent, 4.21 kB received, 14 calls". Zeros are left out. */
+void headline_totals(struct buffer *out, const struct analysis *analysis);
+
+/* How long recording went on: the sum over the runs, if they say. */
+int64_t traced_us(const struct overview *overview);

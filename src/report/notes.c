@@ -1,0 +1,126 @@
+#include "report/notes.h"
+
+#include "base/clock.h"
+#include "report/units.h"
+
+/* Below either of a pair, tcptrace's cost is lost among a program's ordinary variation. */
+#define HELD_NOTICED_US (20 * US_PER_MS)
+#define HELD_NOTICED_PERCENT 5
+#define CPU_NOTICED_US (200 * US_PER_MS)
+#define CPU_NOTICED_PERCENT 25
+
+static const char *const kind_names[] = {
+    [NOTE_PARTIAL] = "partial",
+    [NOTE_POLL] = "poll",
+    [NOTE_PROBE] = "probe",
+    [NOTE_COST] = "cost",
+};
+const struct names note_kind_names = {kind_names, COUNT_OF(kind_names)};
+
+void notes_deinit(struct notes *notes)
+{
+    for (size_t i = 0; i < notes->count; i++)
+        buffer_deinit(&notes->items[i].text);
+}
+
+static struct buffer *begin_note(struct notes *notes, enum note_kind kind)
+{
+    notes->items[notes->count].kind = kind;
+    return &notes->items[notes->count++].text;
+}
+
+void notes_add_partial(struct notes *notes, const char *reason)
+{
+    struct buffer text = {0};
+    bool is_new = notes->count < PARTIAL_REASON_LIMIT;
+
+    buffer_printf(&text, "This report is partial: %s.", reason);
+    for (size_t i = 0; is_new && i < notes->count; i++)
+        is_new = strcmp(buffer_string(&notes->items[i].text), buffer_string(&text)) != 0;
+    if (is_new)
+        *begin_note(notes, NOTE_PARTIAL) = text;
+    else
+        buffer_deinit(&text);
+}
+
+static void note_lost(struct buffer *text, const struct overview *overview)
+{
+    buffer_add_string(text, "This report is partial: ");
+    plural_format(text, overview->lost, "record");
+    buffer_add_string(text, overview->lost == 1 ? " was lost." : " were lost.");
+}
+
+static void note_poll(struct buffer *text, const struct overview *overview)
+{
+    buffer_add_string(text,
+                      "The poll engine sees no calls, and connections shorter than its interval");
+    if (overview->poll_interval_us > 0) {
+        buffer_add_string(text, " (");
+        duration_format(text, overview->poll_interval_us);
+        buffer_add_char(text, ')');
+    }
+    buffer_add_string(text, " can be missed.");
+}
+
+static void note_probe(struct buffer *text, const struct overview *overview)
+{
+    buffer_add_string(text, "The probe adds about ");
+    duration_format(text, overview->probe_us);
+    buffer_add_string(text, " to each timed function call, and the times above include it.");
+}
+
+static bool is_share(int64_t part_us, int64_t least_us, int percent, int64_t whole_us)
+{
+    return whole_us > 0 && part_us >= least_us && part_us * 100 >= whole_us * percent;
+}
+
+static const char *cheaper_way(const struct analysis *analysis)
+{
+    const struct overview *overview = &analysis->overview;
+
+    if (overview->stops == 0)
+        return overview->polled ? "a longer --poll-interval, or a port or address filter"
+                                : "fewer calls with -e, or --engine=poll";
+    if (ledger_count(&analysis->functions) > 0)
+        return "a narrower --func, as each timed call stops its thread";
+    if (ledger_count(&analysis->calls.by_site) > 0)
+        return "no -k, or -k on fewer calls with -e";
+    return "--engine=preload for a command, --engine=poll for a running process, or "
+           "-f --seccomp-bpf with -e to stop on fewer calls";
+}
+
+static void note_cost(struct buffer *text, const struct analysis *analysis)
+{
+    const struct overview *overview = &analysis->overview;
+
+    buffer_add_string(text, "Tracing may have slowed what it measured: in ");
+    duration_format(text, overview->recorded_us);
+    buffer_add_string(text, " tcptrace ");
+    if (overview->stops > 0) {
+        buffer_add_string(text, "stopped the target ");
+        plural_format(text, overview->stops, "time");
+        buffer_add_string(text, ", held its threads for at least ");
+        duration_format(text, overview->held_us);
+        buffer_add_string(text, " and ");
+    }
+    buffer_add_string(text, "used ");
+    duration_format(text, overview->cpu_us);
+    buffer_printf(text, " of CPU. Cheaper: %s.", cheaper_way(analysis));
+}
+
+void notes_conclude(struct notes *notes, const struct analysis *analysis)
+{
+    const struct overview *overview = &analysis->overview;
+
+    if (overview->lost > 0)
+        note_lost(begin_note(notes, NOTE_PARTIAL), overview);
+    if (overview->polled)
+        note_poll(begin_note(notes, NOTE_POLL), overview);
+    if (overview->probe_us > 0 && ledger_count(&analysis->functions) > 0)
+        note_probe(begin_note(notes, NOTE_PROBE), overview);
+    if (is_share(overview->held_us, HELD_NOTICED_US, HELD_NOTICED_PERCENT, overview->recorded_us) ||
+        is_share(overview->cpu_us, CPU_NOTICED_US, CPU_NOTICED_PERCENT, overview->recorded_us))
+        note_cost(begin_note(notes, NOTE_COST), analysis);
+    for (size_t i = 0; i < notes->count; i++)
+        buffer_string(&notes->items[i].text);
+}

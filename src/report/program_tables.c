@@ -1,0 +1,148 @@
+/* The tables about the program: its calls, its lookups and its functions. */
+#include "report/labels.h"
+#include "report/tables.h"
+
+#include <math.h>
+
+static void add_times(struct table *table, int64_t timed, int64_t total_us, int64_t max_us)
+{
+    table_add_if(table, timed > 0, total_us);
+    table_add_if(table, timed > 0, timed > 0 ? (total_us + timed / 2) / timed : 0);
+    table_add_if(table, timed > 0, max_us);
+}
+
+static void add_calls(struct table *table, const struct ledger *calls, bool keyed_by_pair)
+{
+    const struct call_stats *stats = NULL;
+
+    LEDGER_FOREACH (calls, stats) {
+        if (!table_begin_ledger_row(table, calls, &stats->row))
+            continue;
+        table_add_text(table, row_label(&stats->row));
+        table_add(table, stats->calls);
+        table_add(table, stats->errors);
+        table_add(table, stats->not_ready);
+        table_add_if(table, stats->bytes > 0, stats->bytes);
+        add_times(table, stats->timed, stats->total_us, stats->max_us);
+        if (keyed_by_pair)
+            table_add_text(table, ledger_second_key(&stats->row));
+    }
+}
+
+/* clang-format off */
+#define TIME_COLUMNS                                       \
+    {"total", "total_us", COLUMN_DURATION, DETAIL_SCREEN}, \
+    {"mean", "avg_us", COLUMN_DURATION, DETAIL_SCREEN},    \
+    {"max", "max_us", COLUMN_DURATION, DETAIL_SCREEN}
+
+#define CALL_COLUMNS                                         \
+    {"calls", "calls", COLUMN_COUNT, DETAIL_SCREEN},         \
+    {"errors", "errors", COLUMN_COUNT, DETAIL_SCREEN},       \
+    {"not ready", "not_ready", COLUMN_COUNT, DETAIL_SCREEN}, \
+    {"bytes", "bytes", COLUMN_BYTES, DETAIL_SCREEN},         \
+    TIME_COLUMNS
+/* clang-format on */
+
+struct table call_table_by_name(const struct analysis *analysis, size_t limit)
+{
+    static const struct column columns[] = {
+        {"call", "name", COLUMN_TEXT, DETAIL_SCREEN},
+        CALL_COLUMNS,
+    };
+    struct table table = TABLE_OF("Calls", "time", "calls", columns, limit);
+
+    add_calls(&table, &analysis->calls.by_name, false);
+    return table;
+}
+
+struct table call_table_by_site(const struct analysis *analysis, size_t limit)
+{
+    static const struct column columns[] = {
+        {"site < its caller", "site", COLUMN_TEXT, DETAIL_SCREEN},
+        CALL_COLUMNS,
+        {"call", "name", COLUMN_TEXT, DETAIL_SCREEN},
+    };
+    struct table table =
+        TABLE_OF("Call sites", "time in socket calls", "call_sites", columns, limit);
+
+    add_calls(&table, &analysis->calls.by_site, true);
+    return table;
+}
+
+struct table call_table_by_error(const struct analysis *analysis, size_t limit)
+{
+    static const struct column columns[] = {
+        {"error", "errno", COLUMN_TEXT, DETAIL_SCREEN},
+        {"count", "count", COLUMN_COUNT, DETAIL_SCREEN},
+        {"call", "name", COLUMN_TEXT, DETAIL_SCREEN},
+    };
+    struct table table = TABLE_OF("Errors", "count", "errors", columns, limit);
+    const struct ledger *errors = &analysis->calls.by_error;
+    const struct call_stats *stats = NULL;
+
+    LEDGER_FOREACH (errors, stats) {
+        if (!table_begin_ledger_row(&table, errors, &stats->row))
+            continue;
+        table_add_text(&table, row_label(&stats->row));
+        table_add(&table, stats->errors);
+        table_add_text(&table, ledger_second_key(&stats->row));
+    }
+    return table;
+}
+
+struct table lookup_table(const struct analysis *analysis, size_t limit)
+{
+    static const struct column columns[] = {
+        {"name", "name", COLUMN_TEXT, DETAIL_SCREEN},
+        {"lookups", "lookups", COLUMN_COUNT, DETAIL_SCREEN},
+        {"failed", "failed", COLUMN_COUNT, DETAIL_SCREEN},
+        {"retries", "retries", COLUMN_COUNT, DETAIL_SCREEN},
+        TIME_COLUMNS,
+        {"last failure", "failure", COLUMN_TEXT, DETAIL_SCREEN},
+        {"type", "qtype", COLUMN_TEXT, DETAIL_SCREEN},
+    };
+    struct table table = TABLE_OF("DNS", "time spent", "dns", columns, limit);
+    const struct ledger *names = &analysis->lookups.names;
+    const struct lookup_stats *stats = NULL;
+
+    LEDGER_FOREACH (names, stats) {
+        if (!table_begin_ledger_row(&table, names, &stats->row))
+            continue;
+        table_add_text(&table, row_label(&stats->row));
+        table_add(&table, stats->lookups);
+        table_add(&table, stats->failures);
+        table_add(&table, stats->retries);
+        add_times(&table, stats->lookups, stats->total_us, stats->max_us);
+        table_add_text(&table, stats->failure);
+        table_add_text(&table, ledger_second_key(&stats->row));
+    }
+    return table;
+}
+
+struct table function_table(const struct analysis *analysis, size_t limit)
+{
+    static const struct column columns[] = {
+        {"function", "name", COLUMN_TEXT, DETAIL_SCREEN},
+        {"calls", "calls", COLUMN_COUNT, DETAIL_SCREEN},
+        {"total", "total_us", COLUMN_DURATION, DETAIL_SCREEN},
+        {"self", "self_us", COLUMN_DURATION, DETAIL_SCREEN},
+        {"mean", "avg_us", COLUMN_DURATION, DETAIL_SCREEN},
+        {"p99", "p99_us", COLUMN_DURATION, DETAIL_SCREEN},
+        {"max", "max_us", COLUMN_DURATION, DETAIL_SCREEN},
+    };
+    struct table table = TABLE_OF("Functions", "total time", "functions", columns, limit);
+    const struct function_stats *stats = NULL;
+
+    LEDGER_FOREACH (&analysis->functions, stats) {
+        if (!table_begin_ledger_row(&table, &analysis->functions, &stats->row))
+            continue;
+        table_add_text(&table, row_label(&stats->row));
+        table_add(&table, stats->latency.count);
+        table_add(&table, histogram_total(&stats->latency));
+        table_add(&table, stats->self_us);
+        table_add(&table, llround(histogram_mean(&stats->latency)));
+        table_add(&table, histogram_percentile(&stats->latency, 99));
+        table_add(&table, stats->latency.max);
+    }
+    return table;
+}

@@ -1,0 +1,14 @@
+#include "report/tables.h"
+
+table_builder *const report_tables[] = {
+    peer_table,
+    slowest_connection_table,
+    worst_connection_table,
+    call_table_by_name,
+    call_table_by_error,
+    call_table_by_site,
+    lookup_table,
+    function_table,
+    rtt_group_table,
+    NULL,
+};

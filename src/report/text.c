@@ -1,0 +1,163 @@
+#include "report/text.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "report/headline.h"
+#include "report/labels.h"
+#include "report/tables.h"
+#include "report/units.h"
+
+#include <inttypes.h>
+
+#define ROWS_SHOWN 10
+#define CONNECTIONS_SHOWN 5
+#define FUNCTIONS_SHOWN 20
+#define NOTE_WIDTH 96
+
+void text_put(const struct rendering *rendering, enum text_style style, const char *text)
+{
+    static const char *const codes[] = {
+        [STYLE_HEADING] = "\033[1m", [STYLE_FAINT] = "\033[2m", [STYLE_WARNING] = "\033[33m"};
+    bool styled = rendering->config->colour && style != STYLE_PLAIN;
+
+    if (styled)
+        buffer_add_string(rendering->out, codes[style]);
+    text_add_escaped(rendering->out, text, strlen(text), "");
+    if (styled)
+        buffer_add_string(rendering->out, "\033[0m");
+}
+
+/* Writes the text, if there is any, as one line, and empties it. */
+static void put_line(const struct rendering *rendering, const char *opening, struct buffer *text)
+{
+    if (text->length == 0)
+        return;
+    buffer_add_string(rendering->out, opening);
+    text_put(rendering, STYLE_PLAIN, buffer_string(text));
+    buffer_add_char(rendering->out, '\n');
+    text->length = 0;
+}
+
+static void put_headline(const struct rendering *rendering)
+{
+    const struct analysis *analysis = rendering->analysis;
+    const struct overview *overview = &analysis->overview;
+    struct buffer text = {0};
+
+    headline_subject(&text, overview);
+    if (text.length > 0 && overview->span.from_us > 0)
+        buffer_add_string(&text, overview->hostname ? " " : ", ");
+    if (text.length > 0 || overview->started)
+        headline_setting(&text, overview);
+    put_line(rendering, "Traced ", &text);
+    if (overview->filters)
+        buffer_add_string(&text, overview->filters);
+    put_line(rendering, "Limited by ", &text);
+    headline_totals(&text, analysis);
+    if (text.length == 0 && analysis->rtt.whole.smoothed.count == 0 &&
+        ledger_count(&analysis->functions) == 0)
+        buffer_add_string(&text, "No socket activity was seen.");
+    put_line(rendering, "", &text);
+    buffer_deinit(&text);
+}
+
+/* Only tcptrace's own words are wrapped: a reason for being partial may quote a file's name. */
+static void put_note(const struct rendering *rendering, const struct note *note)
+{
+    const char *rest = note->text.data;
+    struct buffer line = {0};
+
+    while (*rest) {
+        size_t length = strlen(rest);
+        const char *space = length > NOTE_WIDTH && note->kind != NOTE_PARTIAL
+                                ? memrchr(rest, ' ', NOTE_WIDTH)
+                                : NULL;
+
+        line.length = 0;
+        buffer_add(&line, rest, space ? (size_t)(space - rest) : length);
+        text_put(rendering, STYLE_WARNING, buffer_string(&line));
+        buffer_add_char(rendering->out, '\n');
+        rest += line.length + (space ? 1 : 0);
+    }
+    buffer_deinit(&line);
+}
+
+static void put_notes(const struct rendering *rendering, enum note_kind kind)
+{
+    for (size_t i = 0; i < rendering->notes->count; i++) {
+        if (rendering->notes->items[i].kind != kind)
+            continue;
+        if (kind == NOTE_POLL || kind == NOTE_COST)
+            buffer_add_char(rendering->out, '\n');
+        put_note(rendering, &rendering->notes->items[i]);
+    }
+}
+
+static void put_table(const struct rendering *rendering, table_builder *build, size_t limit)
+{
+    struct table table = build(rendering->analysis, limit);
+
+    text_put_table(rendering, &table);
+    table_deinit(&table);
+}
+
+static void put_functions(const struct rendering *rendering)
+{
+    const struct function_stats *stats = NULL;
+    size_t shown = 0;
+
+    put_table(rendering, function_table, FUNCTIONS_SHOWN);
+    put_notes(rendering, NOTE_PROBE);
+    LEDGER_FOREACH (&rendering->analysis->functions, stats) {
+        if (shown++ < FUNCTIONS_SHOWN)
+            text_put_latency(rendering, "Function", row_label(&stats->row), &stats->latency);
+    }
+}
+
+static void put_report(const struct rendering *rendering)
+{
+    const struct analysis *analysis = rendering->analysis;
+
+    buffer_add_string(rendering->out, "\n" REPORT_TEXT_MARK "report ===\n");
+    put_headline(rendering);
+    put_notes(rendering, NOTE_PARTIAL);
+
+    put_table(rendering, peer_table, ROWS_SHOWN);
+    put_table(rendering, slowest_connection_table, CONNECTIONS_SHOWN);
+    put_table(rendering, worst_connection_table, CONNECTIONS_SHOWN);
+    put_table(rendering, call_table_by_name, ROWS_SHOWN);
+    put_table(rendering, call_table_by_error, ROWS_SHOWN);
+    put_table(rendering, call_table_by_site, ROWS_SHOWN);
+    put_table(rendering, lookup_table, ROWS_SHOWN);
+    text_put_latency(rendering, "DNS Latency", "all names", &analysis->lookups.latency);
+    put_functions(rendering);
+
+    text_put_rtt(rendering, &analysis->rtt);
+    put_table(rendering, rtt_group_table, ROWS_SHOWN);
+    if (analysis->rtt.whole.smoothed.count == 0 &&
+        analysis->connections.peers.traffic.connections > 0)
+        buffer_add_string(rendering->out, "\nNo RTT samples were taken.\n");
+
+    put_notes(rendering, NOTE_POLL);
+    put_notes(rendering, NOTE_COST);
+}
+
+static void put_interval(const struct rendering *rendering, const struct interval *interval)
+{
+    struct buffer *out = rendering->out;
+    int64_t utc_offset_s = rendering->analysis->overview.utc_offset_s;
+    size_t decimals = rendering->config->interval_us % US_PER_SECOND == 0 ? 0 : 3;
+    bool is_empty = interval->rtt.whole.smoothed.count == 0;
+
+    buffer_printf(out, REPORT_TEXT_MARK "interval %" PRId64 ": ", interval->number);
+    time_of_day_format(out, interval->period.from_us, utc_offset_s, decimals);
+    buffer_add_string(out, " to ");
+    time_of_day_format(out, interval->period.to_us, utc_offset_s, decimals);
+    buffer_add_string(out, is_empty ? ", no RTT samples ===\n" : " ===\n");
+    if (is_empty)
+        return;
+    text_put_rtt(rendering, &interval->rtt);
+    buffer_add_char(out, '\n');
+}
+
+const struct renderer text_renderer = {put_interval, put_report};
