@@ -25,3 +25,13 @@ libtcptrace_a_SOURCES += \
 	src/report/text_table.c \
 	src/report/units.c \
 	src/report/units.h
+
+story_sources = tests/unit/story.c tests/unit/story.h
+
+unit_tests += tests/unit/report_text_test
+tests_unit_report_text_test_SOURCES = tests/unit/report_text_test.c $(story_sources)
+tests_unit_report_text_test_LDADD = $(unit_libs)
+
+unit_tests += tests/unit/report_totals_test
+tests_unit_report_totals_test_SOURCES = tests/unit/report_totals_test.c $(story_sources)
+tests_unit_report_totals_test_LDADD = $(unit_libs)

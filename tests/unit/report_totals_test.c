@@ -1,0 +1,275 @@
+/* What sequences of events add up to, read from the JSON report. */
+#include "analyze/connections.h"
+#include "story.h"
+#include "unit.h"
+
+#include <errno.h>
+#include <json.h>
+
+static const struct story_socket web = {1, IPV4(10, 0, 0, 2), 40122, 443};
+
+static struct story begin_json(enum group_key by)
+{
+    return story_begin((struct report_config){.format = REPORT_JSON, .by = by});
+}
+
+static struct event ending(struct story_socket socket, int64_t at_us, enum role role)
+{
+    struct event event = event_on(EVENT_CONN, at_us, socket);
+
+    EVENT_SET(&event, role, role);
+    return event;
+}
+
+START_TEST(only_fresh_samples_count)
+{
+    struct story story = begin_json(GROUP_NONE);
+    struct event stale = call_on(CLASS_RECV, 9, web, 1000);
+
+    stale.tcp.rtt_us = 90000;
+    story_add(&story, with_rtt(call_on(CLASS_SEND, 1, web, 1), 20000));
+    story_add(&story, stale);
+    story_add(&story, with_rtt(call_on(CLASS_SEND, 20, web, 1), 40000));
+    assert_has(
+        story_finish(&story),
+        "\"metric\":\"rtt\",\"count\":2,\"min_us\":20000,\"avg_us\":30000,\"p50_us\":20000,"
+        "\"p90_us\":40000,\"p99_us\":40000,\"max_us\":40000,\"stddev_us\":10000,\"buckets\":["
+        "{\"lo_us\":16384,\"hi_us\":32767,\"count\":1},"
+        "{\"lo_us\":32768,\"hi_us\":65535,\"count\":1}]}\n");
+    story_end(&story);
+}
+END_TEST
+
+START_TEST(every_key_groups)
+{
+    static const char *const expected[] = {
+        [GROUP_LADDR] = "\"by\":\"laddr\",\"group\":\"10.0.0.1\",\"count\":2",
+        [GROUP_RADDR] = "\"by\":\"raddr\",\"group\":\"10.0.0.3\",\"count\":1",
+        [GROUP_LPORT] = "\"by\":\"lport\",\"group\":\"40123\",\"count\":1",
+        [GROUP_RPORT] = "\"by\":\"rport\",\"group\":\"443\",\"count\":2",
+        [GROUP_HOST] = "\"by\":\"host\",\"group\":\"api.test\",\"count\":1",
+        [GROUP_PID] = "\"by\":\"pid\",\"group\":\"4121\",\"count\":2",
+        [GROUP_CONN] = "\"by\":\"conn\",\"group\":\"2\",\"count\":1",
+        [GROUP_FILE] = "\"by\":\"file\",\"group\":\"live\",\"count\":2",
+    };
+    struct event named =
+        call_on(CLASS_SEND, 2, (struct story_socket){2, web.remote + 1, 40123, 443}, 1);
+
+    named.host = "api.test";
+    for (enum group_key by = GROUP_LADDR; by <= GROUP_FILE; by++) {
+        struct story story = begin_json(by);
+
+        story_add(&story, with_rtt(call_on(CLASS_SEND, 1, web, 1), 100));
+        story_add(&story, with_rtt(named, 200));
+        assert_has(story_finish(&story), expected[by]);
+        story_end(&story);
+    }
+}
+END_TEST
+
+START_TEST(runs_do_not_share_connections_or_pids)
+{
+    static const char *const files[] = {"a", "b", "a"};
+    struct story story = begin_json(GROUP_PID);
+
+    for (size_t i = 0; i < COUNT_OF(files); i++) {
+        struct event events[] = {event_at(EVENT_START, 0),
+                                 with_rtt(call_on(CLASS_SEND, 1, web, 5), 9)};
+
+        events[0].file = events[1].file = files[i];
+        story_add(&story, events[0]);
+        story_add(&story, events[1]);
+    }
+    const char *json = story_finish(&story);
+    assert_has(json, "\"peer\":\"to 10.0.0.2:443\",\"connections\":3,");
+    assert_has(json, "\"group\":\"4121@a\",\"count\":1");
+    assert_has(json, "\"group\":\"4121@b\",\"count\":1");
+    assert_has(json, "\"group\":\"4121@a#2\",\"count\":1");
+    story_end(&story);
+}
+END_TEST
+
+START_TEST(clients_are_grouped_by_address_once_the_role_is_known)
+{
+    struct story story = begin_json(GROUP_NONE);
+
+    /* Open before the trace, and on a port that makes the server look like a client. */
+    for (int64_t conn = 1; conn <= 3; conn++) {
+        struct story_socket socket = {conn, IPV4(10, 0, 0, 7), 60000, 40000 + conn};
+
+        story_add(&story, with_rtt(call_on(CLASS_SEND, conn, socket, 100), 500));
+        story_add(&story, ending(socket, conn, ROLE_SERVER));
+    }
+    const char *json = story_finish(&story);
+    ck_assert_uint_eq(count_occurrences(json, "\"section\":\"peers\""), 1);
+    assert_has(json, "\"peer\":\"from 10.0.0.7 on :60000\",\"connections\":3,\"failed\":0,"
+                     "\"broken\":0,\"tx_bytes\":300,");
+    story_end(&story);
+}
+END_TEST
+
+START_TEST(a_refused_connect_is_no_connection)
+{
+    struct story story = begin_json(GROUP_NONE);
+    struct event call = call_on(CLASS_CONNECT, 10, web, 0);
+    struct event outcome = event_on(EVENT_CONNECTED, 50, web);
+
+    call.error = EINPROGRESS;
+    outcome.failed = true;
+    outcome.error = ECONNREFUSED;
+    story_add(&story, call);
+    story_add(&story, outcome);
+    story_add(&story, call_on(CLASS_CLOSE, 70, web, 0));
+    const char *json = story_finish(&story);
+    assert_has(json, "ECONNREFUSED\",\"connections\":0,\"failed\":1,");
+    assert_has(json, "\"name\":\"connect\",\"calls\":1,\"errors\":0,\"not_ready\":1,");
+    assert_lacks(json, "\"metric\":\"connect\"");
+    story_end(&story);
+}
+END_TEST
+
+START_TEST(a_connection_is_as_slow_as_its_slowest_exchange)
+{
+    struct story story = begin_json(GROUP_NONE);
+    struct event lookup = lasting(event_on(EVENT_DNS, 3000, (struct story_socket){0}), 3000);
+    struct event connected = lasting(event_on(EVENT_CONNECTED, 9000, web), 2000);
+
+    lookup.name = connected.host = "api.test";
+    story_add(&story, lookup);
+    story_add(&story, call_on(CLASS_CONNECT, 3010, web, 0));
+    story_add(&story, connected);
+    story_add(&story, call_on(CLASS_SEND, 10000, web, 1));
+    story_add(&story, call_on(CLASS_RECV, 11000, web, 1));
+    story_add(&story, call_on(CLASS_SEND, 900000, web, 1));
+    story_add(&story, lasting(call_on(CLASS_RECV, 950000, web, 1), 49000));
+    story_add(&story, call_on(CLASS_RECV, 957000, web, 1));
+    story_add(&story, ending(web, 5000000, ROLE_CLIENT));
+    assert_has(story_finish(&story), "\"delay_us\":62010,\"dns_us\":3000,\"connect_us\":2000,"
+                                     "\"request_us\":10,\"wait_us\":50000,\"reply_us\":7000,");
+    story_end(&story);
+}
+END_TEST
+
+/* More connections are open at once than are followed. */
+static const char *tell_crowd(struct story *story, bool with_ends)
+{
+    const uint32_t count = FOLLOWED_CONNECTION_LIMIT + 500;
+
+    *story = begin_json(GROUP_RADDR);
+    for (uint32_t i = 1; i <= count; i++)
+        story_add(story,
+                  with_rtt(call_on(CLASS_SEND, i, (struct story_socket){i, i, 80, 40000}, 2), 100));
+    for (uint32_t i = 1; with_ends && i <= count; i++) {
+        struct event end = ending((struct story_socket){i, i, 80, 40000}, count, ROLE_SERVER);
+
+        end.tx_bytes = 2;
+        story_add(story, end);
+    }
+    return story_finish(story);
+}
+
+START_TEST(past_the_caps_totals_stay_exact)
+{
+    for (int with_ends = 0; with_ends <= 1; with_ends++) {
+        struct story story;
+        const char *json = tell_crowd(&story, with_ends);
+
+        assert_has(json, "\"connections\":12500,\"failed\":0,\"tx_bytes\":25000,");
+        assert_has(json, "\"peer\":\"other\",\"connections\":8500,");
+        assert_has(json, "\"by\":\"raddr\",\"group\":\"other\",\"count\":11500,");
+        ck_assert_uint_eq(count_occurrences(json, "\"by\":\"raddr\""), RTT_GROUP_LIMIT + 1);
+        story_end(&story);
+    }
+}
+END_TEST
+
+START_TEST(lookups_and_functions_add_up)
+{
+    struct story story = begin_json(GROUP_NONE);
+    struct event lookup = lasting(event_at(EVENT_DNS, 9000), 1000);
+    struct event function = lasting(event_at(EVENT_FUNC, 9000), 300);
+
+    lookup.name = "db.test";
+    lookup.qtype = "A";
+    lookup.retries = 2;
+    story_add(&story, lookup);
+    lookup.rcode = "NOERROR";
+    lookup.retries = 0;
+    story_add(&story, lasting(lookup, 3000));
+    function.name = "parse";
+    function.self_us = 100;
+    story_add(&story, function);
+    story_add(&story, lasting(function, 500));
+    function.entering = true;
+    story_add(&story, function);
+
+    const char *json = story_finish(&story);
+    assert_has(json, "\"name\":\"db.test\",\"lookups\":2,\"failed\":1,\"retries\":2,"
+                     "\"total_us\":4000,\"avg_us\":2000,\"max_us\":3000,\"failure\":\"no answer\"");
+    assert_has(json, "\"metric\":\"dns\",\"count\":2,");
+    assert_has(json,
+               "\"name\":\"parse\",\"calls\":2,\"total_us\":800,\"self_us\":200,\"avg_us\":400");
+    assert_has(json, "\"metric\":\"func\",\"by\":\"name\",\"group\":\"parse\",\"count\":2,");
+    story_end(&story);
+}
+END_TEST
+
+START_TEST(call_sites_skip_the_c_library)
+{
+    static const struct frame dynamic[] = {
+        {.object = "/lib/x86_64-linux-gnu/libc.so.6"},
+        {.symbol = "fetch", .object = "/bin/app", .file = "/src/net.c", .line = 12},
+        {.symbol = "main", .object = "/bin/app"},
+    };
+    static const struct frame linked_in[] = {
+        {.symbol = "__libc_recv", .object = "/bin/app"},
+        {.object = "/bin/app", .offset = 0x1234},
+    };
+    struct story story = begin_json(GROUP_NONE);
+    struct event call = call_on(CLASS_RECV, 9000, web, 1);
+
+    call.stack = (struct stack){linked_in, COUNT_OF(linked_in)};
+    story_add(&story, call);
+    call.stack = (struct stack){dynamic, COUNT_OF(dynamic)};
+    story_add(&story, lasting(call, 700));
+
+    const char *slower = strstr(story_finish(&story), "\"site\":\"fetch (net.c:12) < main (app)\"");
+    ck_assert_ptr_nonnull(slower);
+    assert_has(slower, "\"site\":\"app+0x1234\"");
+    story_end(&story);
+}
+END_TEST
+
+START_TEST(any_text_and_any_number_give_valid_json)
+{
+    static const char hostile[] = "\"\\\n\x7f\xc2\x9b\xe2\x80\xa8";
+    struct story story = begin_json(GROUP_HOST);
+
+    for (int type = EVENT_START; type <= EVENT_LOST * 2 + 1; type++) {
+        int64_t extreme = type % 2 ? INT64_MAX : INT64_MIN;
+        struct event event = with_rtt(call_on(CLASS_SEND, 0, web, extreme), extreme);
+
+        event.type = (enum event_type)(type / 2);
+        event.ts_us = event.dur_us = event.self_us = event.count = event.tx_bytes = extreme;
+        event.name = event.host = hostile;
+        story_add(&story, event);
+    }
+    story_finish(&story);
+    assert_has(story.out.data, "\\u007f\\u009b\\u2028");
+    for (char *rest = story.out.data, *line; (line = strsep(&rest, "\n")) && *line;) {
+        json_object *record = json_tokener_parse(line);
+
+        ck_assert_msg(record, "%s", line);
+        assert_lacks(line, ":-");
+        json_object_put(record);
+    }
+    story_end(&story);
+}
+END_TEST
+
+UNIT_SUITE("report totals", only_fresh_samples_count, every_key_groups,
+           runs_do_not_share_connections_or_pids,
+           clients_are_grouped_by_address_once_the_role_is_known,
+           a_refused_connect_is_no_connection, a_connection_is_as_slow_as_its_slowest_exchange,
+           past_the_caps_totals_stay_exact, lookups_and_functions_add_up,
+           call_sites_skip_the_c_library, any_text_and_any_number_give_valid_json)
