@@ -10,6 +10,9 @@
 
 #define DNS_PORT 53
 
+/* Past this, the oldest lookup is dropped and counted in a `lost` record. */
+#define DNS_OPEN_LOOKUPS_MAX 1024
+
 /* One datagram, or the next bytes of a stream. */
 struct dns_message {
     const struct actor *who;

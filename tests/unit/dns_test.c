@@ -1,0 +1,408 @@
+#include "base/clock.h"
+#include "dns/hosts.h"
+#include "dns/tracker.h"
+#include "unit.h"
+
+enum {
+    A = 1,
+    CNAME = 5,
+    MX = 15,
+    TXT = 16,
+    AAAA = 28
+};
+enum {
+    QUERY = 0x0100,
+    OK = 0x8180,
+    SERVFAIL = 0x8182,
+    NXDOMAIN = 0x8183,
+    TRUNCATED = 0x8380
+};
+
+/* The tracker, what it has reported as text, and the circumstances of the next message. */
+struct scene {
+    struct dns_tracker *tracker;
+    struct buffer log;
+    struct buffer packet;
+    struct actor who;
+    uint64_t socket;
+    uint8_t server;
+    bool is_stream;
+    int64_t now_ms;
+};
+
+static struct scene scene;
+
+static void log_event(void *context, const struct event *event)
+{
+    struct buffer *log = context;
+
+    if (event->type == EVENT_LOST) {
+        buffer_printf(log, "lost %d;", (int)event->count);
+        return;
+    }
+    buffer_printf(log, "%s %s %s %dms server%d retries=%d", event->name, event->qtype,
+                  EVENT_HAS(event, rcode) ? event->rcode : "-", (int)(event->dur_us / US_PER_MS),
+                  event->server.bytes[3], (int)event->retries);
+    for (size_t i = 0; i < event->answers.count; i++)
+        buffer_printf(log, " %s", event->answers.items[i]);
+    buffer_add_char(log, ';');
+}
+
+static void begin(void)
+{
+    scene = (struct scene){.who = {10, 10, "app"}, .socket = 1, .server = 1};
+    scene.tracker = dns_tracker_create((struct event_sink){log_event, &scene.log});
+}
+
+#define EXPECT(text)                                       \
+    do {                                                   \
+        ck_assert_str_eq(buffer_string(&scene.log), text); \
+        scene.log.length = 0;                              \
+    } while (0)
+
+#define END_EXPECTING(text)                                         \
+    do {                                                            \
+        dns_tracker_finish(scene.tracker, scene.now_ms *US_PER_MS); \
+        EXPECT(text);                                               \
+        dns_tracker_destroy(scene.tracker);                         \
+        buffer_deinit(&scene.log);                                  \
+        buffer_deinit(&scene.packet);                               \
+    } while (0)
+
+static void add_short(size_t value)
+{
+    buffer_add(&scene.packet, (uint8_t[]){(uint8_t)(value >> 8), (uint8_t)value}, 2);
+}
+
+static void add_name(const char *name)
+{
+    for (size_t length; *name; name += length + (name[length] == '.')) {
+        length = strcspn(name, ".");
+        buffer_add_char(&scene.packet, (char)length);
+        buffer_add(&scene.packet, name, length);
+    }
+    buffer_add_char(&scene.packet, 0);
+}
+
+static void start_packet(unsigned id, unsigned flags, const char *name, unsigned type)
+{
+    scene.packet.length = 0;
+    add_short(id);
+    add_short(flags);
+    buffer_add(&scene.packet, "\0\1\0\0\0\0\0\0", 8);
+    add_name(name);
+    add_short(type);
+    add_short(1);
+}
+
+/* Without an owner, it points to the question. */
+static void add_record(const char *owner, unsigned type, const char *data, size_t length)
+{
+    scene.packet.data[7]++;
+    if (owner)
+        add_name(owner);
+    else
+        add_short(0xc00c);
+    add_short(type);
+    buffer_add(&scene.packet, "\0\1\0\0\0\0", 6);
+    add_short(length);
+    buffer_add(&scene.packet, data, length);
+}
+
+static void move_bytes(bool sent, const void *bytes, size_t length)
+{
+    dns_tracker_message(scene.tracker, &(struct dns_message){
+                                           .who = &scene.who,
+                                           .socket = scene.socket,
+                                           .is_stream = scene.is_stream,
+                                           .sent = sent,
+                                           .server = {{IP_V4, {10, 0, 0, scene.server}}, DNS_PORT},
+                                           .start_us = scene.now_ms * US_PER_MS,
+                                           .end_us = scene.now_ms * US_PER_MS,
+                                           .data = {bytes, length},
+                                       });
+}
+
+static void move_packet(bool sent)
+{
+    size_t length = scene.packet.length;
+
+    if (scene.is_stream)
+        move_bytes(sent, (uint8_t[]){(uint8_t)(length >> 8), (uint8_t)length}, 2);
+    move_bytes(sent, scene.packet.data, length);
+}
+
+static void ask(unsigned id, const char *name, unsigned type)
+{
+    start_packet(id, QUERY, name, type);
+    move_packet(true);
+}
+
+static void answer(unsigned id, unsigned flags, const char *name, unsigned type)
+{
+    start_packet(id, flags, name, type);
+    if (flags == OK && type == A)
+        add_record(NULL, A, "\1\2\3\4", 4);
+    move_packet(false);
+}
+
+static void pass_ms(int64_t time_ms)
+{
+    int64_t until_us = (scene.now_ms + time_ms) * US_PER_MS;
+
+    for (int64_t due_us = scene.now_ms * US_PER_MS; due_us <= until_us;)
+        due_us = dns_tracker_expire(scene.tracker, due_us);
+    scene.now_ms += time_ms;
+}
+
+static void reopen_socket(void)
+{
+    dns_tracker_socket_closed(scene.tracker, scene.socket++, scene.now_ms * US_PER_MS);
+}
+
+static const char *host_of(const char *four_bytes)
+{
+    struct ip_address address = ip_address_v4(four_bytes);
+
+    return dns_tracker_host(scene.tracker, &address);
+}
+
+START_TEST(case_is_ignored_and_a_duplicate_answer_too)
+{
+    begin();
+    ask(7, "WwW.eXample", A);
+    pass_ms(20);
+    answer(7, OK, "www.EXAMPLE", A);
+    answer(7, OK, "www.EXAMPLE", A);
+    ck_assert_pstr_eq(host_of("\1\2\3\4"), "www.example");
+    ck_assert_int_eq(dns_tracker_expire(scene.tracker, 0), NEVER);
+    END_EXPECTING("www.example A NOERROR 20ms server1 retries=0 1.2.3.4;");
+}
+END_TEST
+
+START_TEST(mismatched_answers_settle_nothing)
+{
+    begin();
+    ask(7, "a", A);
+    answer(8, OK, "a", A);
+    answer(7, OK, "b", A);
+    answer(7, OK, "a", AAAA);
+    scene.server = 2;
+    answer(7, OK, "a", A);
+    scene.server = 1;
+    scene.socket = 2;
+    answer(7, OK, "a", A);
+    pass_ms(5);
+    ck_assert_ptr_null(host_of("\1\2\3\4"));
+    END_EXPECTING("a A - 5ms server1 retries=0;");
+}
+END_TEST
+
+START_TEST(a_late_answer_to_the_first_try_counts)
+{
+    begin();
+    ask(7, "a", A);
+    pass_ms(1000);
+    scene.socket = scene.server = 2;
+    ask(7, "a", A);
+    pass_ms(100);
+    scene.socket = scene.server = 1;
+    answer(7, NXDOMAIN, "a", A);
+    END_EXPECTING("a A NXDOMAIN 1100ms server1 retries=1;");
+}
+END_TEST
+
+START_TEST(new_ids_sockets_and_threads_continue_a_lookup)
+{
+    begin();
+    ask(1, "a", A);
+    pass_ms(1000);
+    ask(2, "a", A);
+    pass_ms(1000);
+    reopen_socket();
+    scene.who.tid++;
+    ask(3, "a", A);
+    answer(3, SERVFAIL, "a", A);
+    reopen_socket();
+    ask(4, "a", A);
+    answer(4, OK, "a", A);
+    END_EXPECTING("a A NOERROR 2000ms server1 retries=3 1.2.3.4;");
+}
+END_TEST
+
+START_TEST(simultaneous_lookups_of_one_name_stay_apart)
+{
+    begin();
+    ask(1, "a", AAAA);
+    ask(2, "a", AAAA);
+    pass_ms(300);
+    scene.who.tid++;
+    ask(3, "a", AAAA);
+    scene.who.pid++;
+    scene.socket++;
+    ask(3, "a", AAAA);
+    END_EXPECTING("a AAAA - 300ms server1 retries=0;a AAAA - 300ms server1 retries=0;"
+                  "a AAAA - 0ms server1 retries=0;a AAAA - 0ms server1 retries=0;");
+}
+END_TEST
+
+START_TEST(asking_all_servers_at_once_is_one_try)
+{
+    begin();
+    for (int round = 0; round < 2; round++) {
+        for (scene.server = 1; scene.server <= 3; scene.server++)
+            ask(7, "a", A);
+        pass_ms(2500);
+    }
+    for (scene.server = 2; scene.server <= 3; scene.server++)
+        answer(7, OK, "a", A);
+    END_EXPECTING("a A NOERROR 5000ms server2 retries=1 1.2.3.4;");
+}
+END_TEST
+
+START_TEST(an_unanswered_lookup_ends_when_its_socket_closes)
+{
+    begin();
+    ask(7, "a", A);
+    pass_ms(5000);
+    ask(7, "a", A);
+    pass_ms(5000);
+    reopen_socket();
+    ask(8, "a", A);
+    pass_ms(1000);
+    EXPECT("a A - 10000ms server1 retries=1;");
+    pass_ms(60000);
+    answer(8, OK, "a", A);
+    END_EXPECTING("a A - 31000ms server1 retries=0;");
+}
+END_TEST
+
+START_TEST(a_failure_stands_if_nothing_follows)
+{
+    begin();
+    ask(7, "a", 999);
+    pass_ms(3);
+    move_bytes(false, "\0\7\x81\x85\0\0\0\0\0\0\0\0", 12);
+    pass_ms(5000);
+    EXPECT("a TYPE999 REFUSED 3ms server1 retries=0;");
+    END_EXPECTING("");
+}
+END_TEST
+
+START_TEST(the_fallback_to_tcp_is_part_of_the_lookup)
+{
+    begin();
+    ask(1, "a", A);
+    ask(2, "a", AAAA);
+    pass_ms(10);
+    answer(2, OK, "a", AAAA);
+    answer(1, TRUNCATED, "a", A);
+    reopen_socket();
+    pass_ms(1000);
+    scene.is_stream = true;
+    ask(1, "a", A);
+    ask(2, "a", AAAA);
+    answer(1, OK, "a", A);
+    answer(2, OK, "a", AAAA);
+    END_EXPECTING("a AAAA NOERROR 10ms server1 retries=0;"
+                  "a A NOERROR 1010ms server1 retries=1 1.2.3.4;");
+}
+END_TEST
+
+START_TEST(a_stream_may_be_split_anywhere)
+{
+    struct buffer stream = {0};
+
+    begin();
+    scene.is_stream = true;
+    for (unsigned id = 1; id <= 2; id++) {
+        start_packet(id, NXDOMAIN, id == 1 ? "a" : "b", A);
+        buffer_add(&stream, (uint8_t[]){0, (uint8_t)scene.packet.length}, 2);
+        buffer_add(&stream, scene.packet.data, scene.packet.length);
+    }
+    for (size_t cut = 0; cut <= stream.length; cut++) {
+        ask(1, "a", A);
+        ask(2, "b", A);
+        move_bytes(false, stream.data, cut);
+        move_bytes(false, stream.data + cut, stream.length - cut);
+        EXPECT("a A NXDOMAIN 0ms server1 retries=0;b A NXDOMAIN 0ms server1 retries=0;");
+    }
+    buffer_deinit(&stream);
+    END_EXPECTING("");
+}
+END_TEST
+
+START_TEST(aliases_lead_back_to_the_name_asked_for)
+{
+    begin();
+    ask(7, "a", A);
+    start_packet(7, OK, "a", A);
+    add_record("c", A, "\1\1\1\1", 4);
+    add_record("b", CNAME, "\1C", 3);
+    add_record("unrelated", A, "\2\2\2\2", 4);
+    add_record(NULL, CNAME, "\1b", 3);
+    move_packet(false);
+    ck_assert_pstr_eq(host_of("\1\1\1\1"), "a");
+    ck_assert_ptr_null(host_of("\2\2\2\2"));
+    END_EXPECTING("a A NOERROR 0ms server1 retries=0 1.1.1.1;");
+}
+END_TEST
+
+START_TEST(loops_end)
+{
+    begin();
+    move_bytes(true, "\0\7\1\0\0\1\0\0\0\0\0\0\xc0\x0c\0\1\0\1", 18);
+    move_bytes(true, "\0\7\1\0\0\1\0\0\0\0\0\0\1a\xc0\x0c\0\1\0\1", 20);
+    ask(7, "a", A);
+    start_packet(7, OK, "a", A);
+    add_record(NULL, CNAME, "\xc0\x0c", 2);
+    move_packet(false);
+    END_EXPECTING("a A NOERROR 0ms server1 retries=0;");
+}
+END_TEST
+
+START_TEST(other_types_and_odd_bytes_are_spelled_out)
+{
+    begin();
+    ask(1, "a\n\xff", MX);
+    start_packet(1, OK, "a\n\xff", MX);
+    add_record(NULL, MX, "\0\5\3m.x", 7);
+    move_packet(false);
+    ask(2, "", TXT);
+    start_packet(2, OK, "", TXT);
+    add_record(NULL, TXT, "\2v=\1\xff", 5);
+    move_packet(false);
+    END_EXPECTING("a\\010\\255 MX NOERROR 0ms server1 retries=0 5 m\\046x;"
+                  ". TXT NOERROR 0ms server1 retries=0 v=\\xff;");
+}
+END_TEST
+
+START_TEST(tables_are_capped)
+{
+    struct ip_address address = {IP_V4, {0}};
+
+    begin();
+    for (unsigned id = 0; id <= DNS_OPEN_LOOKUPS_MAX; id++)
+        ask(id, "a", A);
+    EXPECT("lost 1;");
+    for (unsigned id = 0; id <= DNS_OPEN_LOOKUPS_MAX; id++)
+        answer(id, OK, "a", A);
+    scene.log.length = 0;
+
+    for (uint32_t i = 0; i <= HOSTS_MAX; i++) {
+        memcpy(address.bytes, &i, sizeof i);
+        dns_tracker_note_host(scene.tracker, &address, "b");
+        ck_assert_pstr_eq(host_of("\1\2\3\4"), "a");
+    }
+    ck_assert_ptr_null(host_of("\0\0\0\0"));
+    END_EXPECTING("");
+}
+END_TEST
+
+UNIT_SUITE("dns", case_is_ignored_and_a_duplicate_answer_too, mismatched_answers_settle_nothing,
+           a_late_answer_to_the_first_try_counts, new_ids_sockets_and_threads_continue_a_lookup,
+           simultaneous_lookups_of_one_name_stay_apart, asking_all_servers_at_once_is_one_try,
+           an_unanswered_lookup_ends_when_its_socket_closes, a_failure_stands_if_nothing_follows,
+           the_fallback_to_tcp_is_part_of_the_lookup, a_stream_may_be_split_anywhere,
+           aliases_lead_back_to_the_name_asked_for, loops_end,
+           other_types_and_odd_bytes_are_spelled_out, tables_are_capped)
