@@ -1,0 +1,20 @@
+libtcptrace_a_SOURCES += \
+	src/cli/arguments.c \
+	src/cli/arguments.h \
+	src/cli/conflicts.c \
+	src/cli/conflicts.h \
+	src/cli/console.c \
+	src/cli/console.h \
+	src/cli/destination.c \
+	src/cli/destination.h \
+	src/cli/option_table.c \
+	src/cli/option_table.h \
+	src/cli/options.c \
+	src/cli/options.def \
+	src/cli/options.h \
+	src/cli/outlet.c \
+	src/cli/outlet.h \
+	src/cli/pipeline.c \
+	src/cli/pipeline.h \
+	src/cli/run.c \
+	src/cli/run.h

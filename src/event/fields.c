@@ -26,3 +26,13 @@ const struct field tcp_fields[TCP_FIELD_COUNT] = {
     {#member, DESCRIBE_##kind, offsetof(struct tcp_values, member), help},
 #include "event/tcp_fields.def"
 };
+
+void field_add_enum(struct buffer *out, const struct field *field, int value)
+{
+    const char *name = name_of(field->names, value);
+
+    if (name)
+        buffer_add_string(out, name);
+    else
+        buffer_add_int(out, value);
+}

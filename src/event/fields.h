@@ -70,6 +70,20 @@ struct field {
 extern const struct field event_fields[FIELD_COUNT];
 extern const struct field tcp_fields[TCP_FIELD_COUNT];
 
+/* The field's member in `record`, which is a struct event or a struct tcp_values. */
+static inline const void *field_value(const struct field *field, const void *record)
+{
+    return (const char *)record + field->offset;
+}
+
+static inline void *field_place(const struct field *field, void *record)
+{
+    return (char *)record + field->offset;
+}
+
+/* Appends a KIND_ENUM value's name, or its number if it has none. */
+void field_add_enum(struct buffer *out, const struct field *field, int value);
+
 /* A set of field ids from either table. */
 typedef unsigned __int128 field_set;
 

@@ -7,6 +7,16 @@ libtcptrace_a_SOURCES += \
 	src/event/fields.c \
 	src/event/fields.def \
 	src/event/fields.h \
+	src/event/filter.c \
+	src/event/filter.h \
+	src/event/scan.c \
+	src/event/scan.h \
 	src/event/tcp_fields.def \
+	src/event/text_syntax.c \
+	src/event/text_syntax.h \
+	src/event/timestamp.c \
+	src/event/timestamp.h \
 	src/event/values.c \
-	src/event/values.h
+	src/event/values.h \
+	src/event/window.c \
+	src/event/window.h

@@ -1,0 +1,140 @@
+#include "cli/conflicts.h"
+
+/* What else can be true of a command line, numbered on from the options. */
+enum fact {
+    FACT_COMMAND = OPTION_COUNT,
+    FACT_PRELOAD,
+    FACT_POLL,
+    FACT_GETFD,
+    FACT_CSV,
+    FACT_RTT,
+    FACT_HTML,
+    FACT_BY_FILE,
+    FACT_BY_HOST,
+    FACT_END,
+};
+
+_Static_assert(FACT_END <= sizeof(option_set) * 8, "option_set is too small");
+
+static const char *const fact_names[FACT_END] = {
+    [FACT_COMMAND] = "a command",  [FACT_PRELOAD] = "--engine=preload",
+    [FACT_POLL] = "--engine=poll", [FACT_GETFD] = "--query=getfd",
+    [FACT_CSV] = "CSV output",     [FACT_RTT] = "--format=rtt",
+    [FACT_HTML] = "HTML output",   [FACT_BY_FILE] = "--by file",
+    [FACT_BY_HOST] = "--by host",
+};
+
+#define O(id) OPTION_BIT(OPTION_##id)
+#define F(id) OPTION_BIT(FACT_##id)
+
+#define LINE_OPTIONS (O(FAILED_ONLY) | O(SLOWER) | O(STRING_LIMIT) | O(VERBOSE) | O(FLOW))
+#define REPORT_OPTIONS (O(INTERVAL) | O(BY_LADDR) | O(BY_RADDR) | O(BY) | O(HIST))
+#define PTRACE_OPTIONS (O(STACK) | O(FUNC) | O(FLOW) | O(SECCOMP))
+#define RECORDING_OPTIONS                                                                       \
+    (O(FOLLOW) | O(STRING_LIMIT) | O(STACK) | O(FUNC) | O(RESOLVER) | O(DNS_PORT) | O(ENGINE) | \
+     O(SECCOMP) | O(QUERY) | O(POLL_INTERVAL))
+
+/* None of `these` can go with any of `those`. */
+static const struct conflict {
+    option_set these;
+    option_set those;
+    const char *reason;
+} conflicts[] = {
+    {O(ATTACH), F(COMMAND), "attach or run, not both; several pids are written -p 1,2"},
+    {O(READ), O(ATTACH) | F(COMMAND), "read a saved trace or make a new one"},
+    {O(DURATION), O(READ), "use --until to read part of a trace"},
+    {RECORDING_OPTIONS, O(READ), "a saved trace holds only what was recorded"},
+    {O(IPV4), O(IPV6), "leave both out to see both"},
+    {O(SUMMARY_ONLY), O(NO_SUMMARY), "nothing would be left"},
+    {LINE_OPTIONS, O(SUMMARY_ONLY) | F(HTML), "it changes only the lines, and there are none"},
+    {LINE_OPTIONS | O(SUMMARY_ONLY), F(RTT), "that format holds every RTT sample and nothing else"},
+    {REPORT_OPTIONS, O(NO_SUMMARY), "it changes only the report"},
+    {O(NO_SUMMARY), F(HTML), "the page is the report"},
+    {O(INTERVAL), F(HTML), "the page has its own view over time"},
+    {O(APPEND), F(HTML), "a page must be a whole file"},
+    {O(STACK), F(CSV), "CSV has no place for stacks; use text or JSON"},
+    {PTRACE_OPTIONS, F(PRELOAD) | F(POLL), "it needs the ptrace engine"},
+    {O(SECCOMP), O(ATTACH), "a filter can only be put on a command that tcptrace starts"},
+    {O(ATTACH), F(PRELOAD), "a library can only be put in a command that tcptrace starts"},
+    {O(QUERY), F(PRELOAD), "that engine reads TCP state inside the process"},
+    {F(GETFD), F(POLL), "that engine reads TCP state by sock_diag alone"},
+    {O(TRACE) | O(STRING_LIMIT) | O(FAILED_ONLY) | O(SLOWER) | O(RESOLVER) | O(DNS_PORT) |
+         F(BY_HOST),
+     F(POLL), "that engine samples sockets, and sees no calls or lookups"},
+};
+
+/* Each of `these` needs one of `those`. */
+static const struct conflict needs[] = {
+    {O(SINCE) | O(UNTIL), O(READ), "-r, as it slices a saved trace; -d limits a live one"},
+    {F(BY_FILE), O(READ), "-r, as it compares saved traces"},
+    {O(APPEND), O(OUTPUT), "-o FILE"},
+    {O(SECCOMP), O(FOLLOW), "-f, as every child inherits the filter and must be traced"},
+    {O(POLL_INTERVAL), F(POLL), "--engine=poll"},
+    {O(FLOW), O(FUNC) | O(RESOLVER) | O(READ), "functions to show: add --func GLOB"},
+};
+
+static option_set gather_facts(const struct options *options)
+{
+    const bool holds[FACT_END] = {
+        [FACT_COMMAND] = options->live.command != NULL,
+        [FACT_PRELOAD] = options->live.engine == ENGINE_PRELOAD,
+        [FACT_POLL] = options->live.engine == ENGINE_POLL,
+        [FACT_GETFD] = options->live.query == QUERY_GETFD,
+        [FACT_CSV] = options->format == FORMAT_CSV,
+        [FACT_RTT] = options->format == FORMAT_RTT,
+        [FACT_HTML] = options->format == FORMAT_HTML,
+        [FACT_BY_FILE] = options->report.by == GROUP_FILE,
+        [FACT_BY_HOST] = options->report.by == GROUP_HOST,
+    };
+    option_set facts = options->given;
+
+    for (unsigned fact = OPTION_COUNT; fact < FACT_END; fact++)
+        facts |= holds[fact] ? OPTION_BIT(fact) : 0;
+    return facts;
+}
+
+static void add_first_name(struct buffer *out, option_set set)
+{
+    int id = __builtin_ctzll(set);
+
+    if (id < OPTION_COUNT)
+        option_add_name(out, (enum option_id)id);
+    else
+        buffer_add_string(out, fact_names[id]);
+}
+
+static void explain(struct buffer *out, option_set facts)
+{
+    for (const struct conflict *rule = conflicts; rule < conflicts + COUNT_OF(conflicts); rule++) {
+        if ((facts & rule->these) && (facts & rule->those)) {
+            add_first_name(out, facts & rule->these);
+            buffer_add_string(out, " cannot be used with ");
+            add_first_name(out, facts & rule->those);
+            buffer_printf(out, ": %s", rule->reason);
+            return;
+        }
+    }
+    for (const struct conflict *rule = needs; rule < needs + COUNT_OF(needs); rule++) {
+        if ((facts & rule->these) && !(facts & rule->those)) {
+            add_first_name(out, facts & rule->these);
+            buffer_printf(out, " needs %s", rule->reason);
+            return;
+        }
+    }
+    if ((facts & (O(MILLISECONDS) | O(NO_SUMMARY) | F(RTT))) == (O(MILLISECONDS) | O(NO_SUMMARY)))
+        buffer_add_string(out, "-m cannot be used with --no-summary: it changes only the report");
+    else if (!(facts & (O(ATTACH) | O(READ) | F(COMMAND))))
+        buffer_add_string(out, "nothing to trace: give a command, -p PID or -r FILE (see --help)");
+}
+
+bool conflicts_check(const struct options *options, struct error *error)
+{
+    struct buffer message = {0};
+
+    explain(&message, gather_facts(options));
+    if (message.length == 0)
+        return true;
+    fail_with(error, STATUS_USAGE, "%s", buffer_string(&message));
+    buffer_deinit(&message);
+    return false;
+}

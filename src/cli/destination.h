@@ -1,0 +1,33 @@
+/*
+ * Where the trace goes. A file is opened early, so that a bad path is refused before the target is
+ * touched, but emptied only when there is a trace to put in it.
+ */
+#pragma once
+
+#include "cli/options.h"
+
+#include <sys/stat.h>
+
+struct destination {
+    int fd;           /* our own, close-on-exec */
+    const char *name; /* for messages */
+    struct stat status;
+    bool is_terminal;
+    bool created;  /* by us, and still unused: it is removed if it stays so */
+    bool replaces; /* its contents are to go */
+};
+
+MUST_CHECK bool destination_open(struct destination *destination, const struct options *options,
+                                 struct error *error);
+
+/* Call before the first write. Returns 0 or an errno. */
+int destination_begin(struct destination *destination);
+
+/* Returns 0 or an errno: some file systems report a failed write only now. */
+int destination_close(struct destination *destination);
+
+/* Whether a write can be counted on to end, with no reader to wait for. */
+bool destination_is_file(const struct destination *destination);
+
+/* Whether it is where that descriptor leads too. */
+bool destination_shares(const struct destination *destination, int fd);

@@ -1,0 +1,184 @@
+#include "cli/options.h"
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "cli/arguments.h"
+#include "cli/conflicts.h"
+
+#include <getopt.h>
+#include <stdlib.h>
+#include <strings.h>
+
+#define DEFAULT_POLL_INTERVAL_US (100 * US_PER_MS)
+
+/* What getopt_long() returns for a long option: its id, moved past every letter. */
+#define LONG_BASE 256
+
+struct getopt_tables {
+    char letters[2 * OPTION_COUNT + 3];
+    struct option names[OPTION_COUNT + 1];
+};
+
+static void fill_tables(struct getopt_tables *tables)
+{
+    /* Stop at the command, and tell a missing argument from an unknown option. */
+    char *letter = stpcpy(tables->letters, "+:");
+
+    for (int id = 0; id < OPTION_COUNT; id++) {
+        const struct option_info *info = &option_table[id];
+
+        tables->names[id] = (struct option){
+            info->name, info->argument ? required_argument : no_argument, NULL, LONG_BASE + id};
+        if (info->letter)
+            *letter++ = info->letter;
+        if (info->letter && info->argument)
+            *letter++ = ':';
+    }
+}
+
+static enum option_id option_for(int code)
+{
+    if (code >= LONG_BASE)
+        return (enum option_id)(code - LONG_BASE);
+
+    enum option_id id = 0;
+    while (id < OPTION_COUNT - 1 && option_table[id].letter != code)
+        id++;
+    return id;
+}
+
+static bool refuse(int code, const char *word, struct error *error)
+{
+    if (code == ':')
+        return fail_with(error, STATUS_USAGE, "%s needs an argument: %s", word,
+                         option_table[option_for(optopt)].argument);
+    if (optopt >= LONG_BASE)
+        return fail_with(error, STATUS_USAGE, "--%s takes no argument",
+                         option_table[option_for(optopt)].name);
+    if (optopt != 0)
+        return fail_with(error, STATUS_USAGE, "unknown option -%c (see --help)", optopt);
+    return fail_with(error, STATUS_USAGE, "unknown or ambiguous option %s (see --help)", word);
+}
+
+static bool take_option(struct options *options, int code, struct error *error)
+{
+    enum option_id id = option_for(code);
+    const struct option_info *info = &option_table[id];
+    struct error cause;
+
+    options->given |= OPTION_BIT(id);
+    if (option_apply(options, id, info->argument ? optarg : NULL, &cause))
+        return true;
+    /* The parser of -e names it. */
+    if (id == OPTION_TRACE)
+        return fail_with(error, cause.status, "%s", cause.message);
+    if (code < LONG_BASE)
+        return fail_with(error, cause.status, "-%c: %s", code, cause.message);
+    return fail_with(error, cause.status, "--%s: %s", info->name, cause.message);
+}
+
+/* After -r, the words that are not options are files, and options may follow them. */
+static bool take_words(struct options *options, int argc, char **argv, struct error *error)
+{
+    struct getopt_tables tables = {0};
+
+    fill_tables(&tables);
+    optind = 0;
+    for (;;) {
+        int before = MAX(optind, 1);
+        int code = getopt_long(argc, argv, tables.letters, tables.names, NULL);
+
+        if (code == '?' || code == ':')
+            return refuse(code, argv[optind - 1], error);
+        if (code != -1) {
+            if (!take_option(options, code, error))
+                return false;
+        } else if (optind < argc && optind == before && OPTION_GIVEN(options, READ)) {
+            options->file_names[options->files.count++] = argv[optind++];
+        } else {
+            break;
+        }
+    }
+    while (optind < argc && OPTION_GIVEN(options, READ))
+        options->file_names[options->files.count++] = argv[optind++];
+    if (optind < argc)
+        options->live.command = argv + optind;
+    return true;
+}
+
+static enum trace_format format_of_file(const char *name)
+{
+    static const struct {
+        const char *extension;
+        enum trace_format format;
+    } known[] = {{".json", FORMAT_JSON}, {".jsonl", FORMAT_JSON}, {".ndjson", FORMAT_JSON},
+                 {".csv", FORMAT_CSV},   {".html", FORMAT_HTML},  {".htm", FORMAT_HTML}};
+    const char *extension = strrchr(name, '.');
+
+    for (size_t i = 0; extension && i < COUNT_OF(known); i++) {
+        if (strcasecmp(extension, known[i].extension) == 0)
+            return known[i].format;
+    }
+    return FORMAT_TEXT;
+}
+
+static void settle(struct options *options)
+{
+    struct live_config *live = &options->live;
+
+    if (options->output && !OPTION_GIVEN(options, FORMAT))
+        options->format = format_of_file(options->output);
+    /* A replay shows all that was recorded, `setup` included, unless -e says otherwise. */
+    if (!options->filter.selects) {
+        options->filter.selection = selection_default();
+        options->filter.selects = !OPTION_GIVEN(options, READ);
+    }
+    options->report.milliseconds = OPTION_GIVEN(options, MILLISECONDS);
+
+    live->selection = options->filter.selection;
+    live->follow_forks = OPTION_GIVEN(options, FOLLOW);
+    live->seccomp = OPTION_GIVEN(options, SECCOMP);
+    live->verbose = OPTION_GIVEN(options, VERBOSE);
+    live->stacks = OPTION_GIVEN(options, STACK);
+    live->flow = OPTION_GIVEN(options, FLOW);
+    live->resolver = OPTION_GIVEN(options, RESOLVER);
+    live->tick_us = options->report.interval_us;
+}
+
+static bool check_window(const struct window *window, struct error *error)
+{
+    /* One time of day can precede another and still come after it, past midnight. */
+    bool comparable = window->since.kind == window->until.kind &&
+                      window->since.kind != MOMENT_NONE && window->since.kind != MOMENT_TIME_OF_DAY;
+
+    return !comparable || window->since.time_us < window->until.time_us ||
+           fail_with(error, STATUS_USAGE, "--since must be earlier than --until");
+}
+
+bool options_parse(struct options *options, int argc, char **argv, struct error *error)
+{
+    *options = (struct options){
+        .live.poll_interval_us = DEFAULT_POLL_INTERVAL_US,
+        .file_names = xcalloc((size_t)argc, sizeof(char *)),
+        .patterns = xcalloc((size_t)argc, sizeof(char *)),
+    };
+    options->files.items = options->file_names;
+    options->live.functions.items = options->patterns;
+
+    if (!take_words(options, argc, argv, error))
+        return false;
+    if (OPTION_GIVEN(options, HELP) || OPTION_GIVEN(options, VERSION))
+        return true;
+    settle(options);
+    buffer_string(&options->filters);
+    return conflicts_check(options, error) && check_window(&options->window, error);
+}
+
+void options_deinit(struct options *options)
+{
+    filter_deinit(&options->filter);
+    buffer_deinit(&options->filters);
+    free(options->pids);
+    free(options->file_names);
+    free(options->patterns);
+}

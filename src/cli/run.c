@@ -1,0 +1,146 @@
+#include "cli/run.h"
+
+#include "cli/pipeline.h"
+#include "source/live/live.h"
+#include <config.h>
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* As a shell reports death by a signal. */
+#define STATUS_SIGNAL_BASE 128
+
+struct run {
+    struct options options;
+    struct console console;
+    struct live *live;
+    int wait_status; /* the command's */
+    bool output_failed;
+};
+
+/*
+ * Keeps our own files off descriptors 0 to 2, where a notice would land in them. The stand-ins can
+ * be neither read nor written, and a spawned command finds them closed, as they were.
+ */
+static void reserve_standard_fds(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+        if (fcntl(fd, F_GETFD) < 0)
+            (void)open("/", O_PATH | O_CLOEXEC);
+    }
+}
+
+static bool print_about(const struct options *options, struct error *error)
+{
+    struct buffer text = {0};
+
+    if (OPTION_GIVEN(options, HELP))
+        option_table_add_help(&text);
+    else
+        buffer_add_string(&text, "tcptrace " PACKAGE_VERSION "\n");
+    bool printed = (fputs(buffer_string(&text), stdout) >= 0 && fflush(stdout) == 0) ||
+                   fail(error, "cannot write to standard output: %s", strerror(errno));
+    buffer_deinit(&text);
+    return printed;
+}
+
+static void finish(void *context)
+{
+    pipeline_finish(context);
+}
+
+static void hurry(void *context)
+{
+    const struct pipeline *pipeline = context;
+
+    outlet_hurry(pipeline->outlet);
+}
+
+static bool record(struct run *run, struct pipeline *pipeline, struct error *error)
+{
+    struct live_client client = {
+        .sink = pipeline_sink(pipeline),
+        .notifier = console_notifier(&run->console),
+        .stop_fd = pipeline->outlet->stop_fd,
+        .finish = finish,
+        .hurry = hurry,
+        .context = pipeline,
+    };
+    struct stat output;
+
+    if (run->options.live.command && !run->options.output &&
+        pipeline->outlet->destination.is_terminal && fstat(STDOUT_FILENO, &output) == 0 &&
+        !S_ISCHR(output.st_mode))
+        notify(&client.notifier,
+               "standard output is the command's; to save the trace, use -o FILE");
+    return live_run(run->live, &client, &run->wait_status, error);
+}
+
+static bool trace(struct run *run, struct error *error)
+{
+    const struct options *options = &run->options;
+    struct outlet outlet;
+    struct pipeline pipeline;
+
+    run->live = live_create(&options->live, error);
+    if (!run->live)
+        return false;
+    if (!console_open(&run->console, OPTION_GIVEN(options, QUIET), error) ||
+        !outlet_open(&outlet, options, &run->console, error))
+        return false;
+
+    pipeline_init(&pipeline, options, &outlet);
+    bool done = record(run, &pipeline, error);
+    pipeline_deinit(&pipeline);
+    run->output_failed = !outlet_close(&outlet);
+    return done;
+}
+
+static int die_of(int signal_number)
+{
+    sigset_t only;
+
+    /* A core of tcptrace would overwrite the command's. */
+    prctl(PR_SET_DUMPABLE, 0);
+    (void)signal(signal_number, SIG_DFL);
+    sigemptyset(&only);
+    sigaddset(&only, signal_number);
+    pthread_sigmask(SIG_UNBLOCK, &only, NULL);
+    (void)raise(signal_number);
+
+    /* A container's first process is immune to its own signals. */
+    return STATUS_SIGNAL_BASE + signal_number;
+}
+
+int run_command_line(int argc, char **argv)
+{
+    struct run run = {0};
+    struct error error = {0};
+
+    reserve_standard_fds();
+    bool done = options_parse(&run.options, argc, argv, &error);
+    if (done && (OPTION_GIVEN(&run.options, HELP) || OPTION_GIVEN(&run.options, VERSION)))
+        done = print_about(&run.options, &error);
+    else if (done)
+        done = trace(&run, &error);
+
+    if (!done)
+        console_error(&run.console, error.message);
+    console_close(&run.console);
+    if (run.live)
+        live_destroy(run.live);
+    options_deinit(&run.options);
+
+    if (WIFSIGNALED(run.wait_status))
+        return die_of(WTERMSIG(run.wait_status));
+    if (WEXITSTATUS(run.wait_status) != 0)
+        return WEXITSTATUS(run.wait_status);
+    if (!done)
+        return (int)error.status;
+    return run.output_failed ? STATUS_FAILURE : 0;
+}

@@ -1,0 +1,106 @@
+/*
+ * A cursor over text that need not end in a NUL. A `scan_` function that returns true has consumed
+ * what it read.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+/* No number read is larger, so that adding or subtracting a few cannot overflow. */
+#define SCAN_NUMBER_MAX (INT64_MAX / 8)
+
+struct scan {
+    const char *at;
+    const char *end;
+};
+
+static inline struct scan scan_string(const char *text)
+{
+    return (struct scan){text, text + strlen(text)};
+}
+
+static inline size_t scan_left(const struct scan *scan)
+{
+    return (size_t)(scan->end - scan->at);
+}
+
+static inline bool scan_done(const struct scan *scan)
+{
+    return scan->at == scan->end;
+}
+
+/* NUL at the end. */
+static inline char scan_peek(const struct scan *scan)
+{
+    if (scan_done(scan))
+        return '\0';
+    return *scan->at;
+}
+
+static inline bool scan_at_digit(const struct scan *scan)
+{
+    return scan_peek(scan) >= '0' && scan_peek(scan) <= '9';
+}
+
+static inline bool scan_char(struct scan *scan, char expected)
+{
+    if (scan_done(scan) || *scan->at != expected)
+        return false;
+    scan->at++;
+    return true;
+}
+
+static inline bool scan_literal(struct scan *scan, const char *expected)
+{
+    size_t length = strlen(expected);
+
+    if (scan_left(scan) < length || memcmp(scan->at, expected, length) != 0)
+        return false;
+    scan->at += length;
+    return true;
+}
+
+/* Skips spaces, tabs and line ends. */
+static inline void scan_blanks(struct scan *scan)
+{
+    while (scan_char(scan, ' ') || scan_char(scan, '\t') || scan_char(scan, '\r') ||
+           scan_char(scan, '\n'))
+        ;
+}
+
+/* Digits alone, whose value is at most `most`. */
+static inline bool scan_digits(struct scan *scan, int64_t most, int64_t *value)
+{
+    const char *first = scan->at;
+    int64_t sum = 0;
+
+    for (; scan_at_digit(scan); scan->at++) {
+        if (__builtin_mul_overflow(sum, 10, &sum) ||
+            __builtin_add_overflow(sum, *scan->at - '0', &sum))
+            return false;
+    }
+    *value = sum;
+    return scan->at != first && sum <= most;
+}
+
+/* Any int64_t but the lowest. */
+static inline bool scan_int(struct scan *scan, int64_t *value)
+{
+    bool negative = scan_char(scan, '-');
+
+    if (!scan_digits(scan, INT64_MAX, value))
+        return false;
+    *value = negative ? -*value : *value;
+    return true;
+}
+
+/* A number such as 20 or 20.14, times 10^decimals. Further decimals are cut. */
+bool scan_fixed(struct scan *scan, unsigned decimals, int64_t *value);
+
+/* A length of time, such as 1.5, 250ms, 40us, 2m or 1h. A bare number is seconds. */
+bool scan_duration(struct scan *scan, int64_t *duration_us);
+
+/* Exactly `count` hexadecimal digits, at most 8. */
+bool scan_hex(struct scan *scan, size_t count, uint32_t *value);

@@ -1,0 +1,19 @@
+#include "event/text_syntax.h"
+
+#include "event/calls.h"
+
+static const char *const protocols[] = {
+    [PROTO_TCP] = "TCP", [PROTO_UDP] = "UDP", [PROTO_UNIX] = "UNIX"};
+static const char *const socket_types[] = {[SOCKTYPE_STREAM] = "-STREAM",
+                                           [SOCKTYPE_DGRAM] = "-DGRAM",
+                                           [SOCKTYPE_SEQPACKET] = "-SEQPACKET"};
+
+const struct names protocol_labels = {protocols, COUNT_OF(protocols)};
+const struct names socket_type_labels = {socket_types, COUNT_OF(socket_types)};
+
+enum call_class implied_op(const struct event *event)
+{
+    if ((event->type != EVENT_SYSCALL && event->type != EVENT_PENDING) || !event->name)
+        return CLASS_NONE;
+    return call_table[call_named(event->name, strlen(event->name))].class;
+}

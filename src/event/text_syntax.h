@@ -1,0 +1,58 @@
+/*
+ * What the writer and the reader of text traces must agree on: which text needs no quotes, how keys
+ * are spelled, and which values a line leaves out because the rest of it implies them.
+ */
+#pragma once
+
+#include "event/event.h"
+#include "event/timestamp.h"
+
+#define TEXT_MARK "# tcptrace "
+#define TEXT_FRAME_MARK " > "
+#define TEXT_INDENT "| "
+#define TEXT_ENTER "-> "
+#define TEXT_LEAVE "<- "
+
+/* On a conn record, this marks the TCP fields whose names the record has for itself. */
+#define TEXT_TCP_PREFIX "tcp."
+
+/* Text made of these alone is written without quotes. */
+static inline bool is_word_char(char character)
+{
+    /* A bit for each ASCII character: letters, digits and $%*+-./:@_~ */
+    static const uint64_t bits[2] = {0x07ffec3000000000, 0x47fffffe87ffffff};
+    uint8_t code = (uint8_t)character;
+
+    return code < 128 && (bits[code / 64] >> code % 64 & 1);
+}
+
+/* A field's key is its name, less the _us of a time, whose value is written with its unit. */
+static inline size_t text_key_length(const struct field *field)
+{
+    return strlen(field->name) - (field->kind == KIND_MICROS ? strlen("_us") : 0);
+}
+
+/*
+ * When a line's time of day is read: the first such time from an hour before the previous line's.
+ * Where that would be wrong, the writer first gives the date.
+ */
+static inline int64_t implied_ts_us(int64_t previous_us, int64_t time_us, int64_t utc_offset_s)
+{
+    int64_t earliest_us = previous_us - US_PER_HOUR;
+    int64_t ahead_us = time_us - time_of_day_us(earliest_us, utc_offset_s);
+
+    return earliest_us + (ahead_us < 0 ? ahead_us + US_PER_DAY : ahead_us);
+}
+
+/* The class that the call's name implies, or CLASS_NONE. */
+enum call_class implied_op(const struct event *event);
+
+/* Whether `ret` counts as `bytes` unless the line says otherwise. */
+static inline bool ret_implies_bytes(const struct event *event)
+{
+    return event->type == EVENT_SYSCALL && EVENT_HAS(event, ret) && event->ret >= 0 &&
+           (event->op == CLASS_SEND || event->op == CLASS_RECV);
+}
+
+/* As strace names the protocols and the types of Unix socket. */
+extern const struct names protocol_labels, socket_type_labels;

@@ -1,0 +1,9 @@
+/* The JSON Lines writer. */
+#pragma once
+
+#include "event/event.h"
+
+void json_add_record(const struct event *event, struct buffer *out);
+
+/* In quotes, and escaped so that it is also safe on a terminal. */
+void json_add_string(struct buffer *out, const char *text);

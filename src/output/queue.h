@@ -1,0 +1,59 @@
+/*
+ * Lines on their way to a descriptor, written by a thread of the queue's own, so that whoever has a
+ * target stopped never waits for a reader. Every write is of whole lines, and on a pipe no longer
+ * than the kernel keeps in one piece unless a single line is. The descriptor's flags are left
+ * alone, as the target may share them.
+ */
+#pragma once
+
+#include "base/messages.h"
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* What a lossy queue gathers while one batch, of as much again, is being written. */
+#define QUEUE_LIMIT (4 << 20)
+
+/* How long a hurried queue waits for its reader. */
+#define QUEUE_GRACE_US 1000000
+
+struct queue_config {
+    int fd;        /* stays the caller's */
+    bool lossless; /* when full, wait instead of refusing */
+
+    /* Called once, on the queue's thread, if a write fails. All that follows is thrown away. */
+    void (*on_failure)(void *context, int error_number);
+    void *context;
+};
+
+enum queue_priority {
+    PRIORITY_LINE,   /* refused when the queue is full, and from then until it has been emptied */
+    PRIORITY_NOTICE, /* has some room beyond that */
+    PRIORITY_REPORT, /* never refused */
+};
+
+struct queue;
+
+struct queue *queue_create(const struct queue_config *config, struct error *error);
+
+/* Does not wait: what has not been written is abandoned, even a write in progress. */
+void queue_destroy(struct queue *queue);
+
+/*
+ * Adds whole lines that stand for so many `records`. False if they were refused, which a lossless
+ * queue never does. Safe on any thread.
+ */
+bool queue_put(struct queue *queue, const char *lines, size_t length, int64_t records,
+               enum queue_priority priority);
+
+/*
+ * Waits until all is written or a write has failed. Returns false if a lossy queue was hurried and
+ * the grace then ran out.
+ */
+bool queue_drain(struct queue *queue);
+
+/* Limits present and future drains. Safe on any thread. */
+void queue_hurry(struct queue *queue);
+
+/* Takes back what no write has begun on, and returns how many records that was. */
+int64_t queue_discard(struct queue *queue);
