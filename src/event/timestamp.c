@@ -17,7 +17,7 @@ static void add_part(struct buffer *out, char before, int64_t value, size_t widt
     buffer_add_padded(out, (uint64_t)value, width);
 }
 
-void time_of_day_format(struct buffer *out, int64_t time_us)
+void timestamp_format_time(struct buffer *out, int64_t time_us)
 {
     int64_t seconds = time_us / US_PER_SECOND;
 
@@ -39,7 +39,7 @@ void timestamp_format(struct buffer *out, int64_t ts_us, int64_t utc_offset_s)
     add_part(out, '-', date.tm_mon + 1, 2);
     add_part(out, '-', date.tm_mday, 2);
     buffer_add_char(out, 'T');
-    time_of_day_format(out, time_us);
+    timestamp_format_time(out, time_us);
     add_part(out, utc_offset_s < 0 ? '-' : '+', offset / 3600, 2);
     add_part(out, ':', offset / 60 % 60, 2);
     if (offset % 60 != 0)

@@ -19,7 +19,7 @@
 int64_t time_of_day_us(int64_t ts_us, int64_t utc_offset_s);
 
 /* "10:15:02.100000" */
-void time_of_day_format(struct buffer *out, int64_t time_us);
+void timestamp_format_time(struct buffer *out, int64_t time_us);
 
 /* "2026-12-25T10:15:02.100000+01:00" */
 void timestamp_format(struct buffer *out, int64_t ts_us, int64_t utc_offset_s);

@@ -68,7 +68,7 @@ static void add_time(const struct line *line)
         buffer_add_char(line->out, '\n');
     }
     paint(line, FAINT);
-    time_of_day_format(line->out, time_us);
+    timestamp_format_time(line->out, time_us);
     paint(line, PLAIN);
     buffer_add_char(line->out, ' ');
 }
