@@ -22,31 +22,30 @@ void analysis_deinit(struct analysis *analysis)
     overview_deinit(&analysis->overview);
 }
 
-const struct origin *analysis_add(struct analysis *analysis, const struct event *event)
+void analysis_add(struct analysis *analysis, const struct event *event)
 {
-    const struct origin *origin = overview_add(&analysis->overview, event);
     int64_t retrans = 0;
 
+    overview_add(&analysis->overview, event);
     if (event->tcp.fresh)
-        rtt_groups_add(&analysis->rtt, event, origin);
+        rtt_groups_add(&analysis->rtt, event);
     if (event->conn > 0)
-        retrans = conn_totals_add(&analysis->connections, event, origin, &analysis->lookups);
+        retrans = conn_totals_add(&analysis->connections, event, &analysis->lookups);
 
     if (event->type == EVENT_SYSCALL) {
         call_totals_add(&analysis->calls, event);
         if (event->conn <= 0 && event->bytes > 0)
             peer_totals_add_call(&analysis->connections.peers, event);
     } else if (event->type == EVENT_DNS) {
-        lookup_totals_add(&analysis->lookups, event, origin);
+        lookup_totals_add(&analysis->lookups, event);
     } else if (event->type == EVENT_FUNC && !event->entering) {
         function_stats_add(&analysis->functions, event);
         if (event->arg && *event->arg)
-            lookup_totals_add(&analysis->lookups, event, origin);
+            lookup_totals_add(&analysis->lookups, event);
     }
 
     if (analysis->timeline)
         timeline_add(analysis->timeline, event, retrans);
-    return origin;
 }
 
 void analysis_finish(struct analysis *analysis)

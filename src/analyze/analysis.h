@@ -25,8 +25,8 @@ struct analysis {
 void analysis_init(struct analysis *analysis, enum group_key by, bool with_timeline);
 void analysis_deinit(struct analysis *analysis);
 
-/* Takes any event but a tick. The result is valid until the next call. */
-const struct origin *analysis_add(struct analysis *analysis, const struct event *event);
+/* Takes any event but a tick. */
+void analysis_add(struct analysis *analysis, const struct event *event);
 
 /* Ends what is still open, and puts every ledger in order. Call it once, after the last event. */
 void analysis_finish(struct analysis *analysis);

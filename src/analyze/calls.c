@@ -31,7 +31,8 @@ void call_totals_init(struct call_totals *totals)
     static const struct ledger_type sites = {sizeof(struct call_stats), CALL_SITE_LIMIT,
                                              compare_time, NULL};
 
-    *totals = (struct call_totals){.by_name = {&names}, .by_error = {&errors}, .by_site = {&sites}};
+    *totals = (struct call_totals){
+        .by_name = {.type = &names}, .by_error = {.type = &errors}, .by_site = {.type = &sites}};
 }
 
 void call_totals_deinit(struct call_totals *totals)

@@ -20,10 +20,8 @@ static void learn_role(struct conn_stats *stats, enum role role)
     stats->role_known = true;
 }
 
-static void learn_identity(struct conn_stats *stats, const struct event *event,
-                           const struct origin *origin)
+static void learn_identity(struct conn_stats *stats, const struct event *event)
 {
-    stats->origin = *origin;
     stats->conn = event->conn;
     stats->pid = event->pid;
     stats->local = (struct endpoint){event->laddr, (uint16_t)event->lport};
@@ -58,7 +56,7 @@ static void add_outcome(struct conn_stats *stats, const struct event *event,
         stats->handshake.from_us = period_ending(event->ts_us, event->dur_us).from_us;
     stats->handshake.to_us = amount(stats->handshake.from_us + amount(event->dur_us));
     stats->handshake_timed = event->dur_us > 0;
-    stats->lookup = lookup_totals_claim(lookups, event, &stats->origin, stats->handshake.from_us);
+    stats->lookup = lookup_totals_claim(lookups, event, stats->handshake.from_us);
     keep_lowest(&stats->life.from_us, stats->handshake.from_us);
 
     learn_role(stats, ROLE_CLIENT);
@@ -74,6 +72,8 @@ static void add_end(struct conn_stats *stats, const struct event *event)
         learn_role(stats, event->role);
     stats->ended = true;
     stats->end = event->end;
+    stats->calls_hidden =
+        event->tx_bytes > stats->traffic.tx_bytes || event->rx_bytes > stats->traffic.rx_bytes;
     stats->traffic.connections = 1;
     keep_highest(&stats->traffic.tx_bytes, event->tx_bytes);
     keep_highest(&stats->traffic.rx_bytes, event->rx_bytes);
@@ -83,10 +83,10 @@ static void add_end(struct conn_stats *stats, const struct event *event)
 }
 
 void conn_stats_add(struct conn_stats *stats, const struct event *event,
-                    const struct origin *origin, struct lookup_totals *lookups)
+                    struct lookup_totals *lookups)
 {
     if (stats->local.port == 0 || stats->remote.port == 0)
-        learn_identity(stats, event, origin);
+        learn_identity(stats, event);
     if (!stats->host && event->host)
         stats->host = keep_text(event->host);
     keep_lowest(&stats->life.from_us, event->ts_us);

@@ -16,7 +16,6 @@ void traffic_merge(struct traffic *into, const struct traffic *from);
 
 struct conn_stats {
     struct rtt_stats rtt;
-    struct origin origin;
     int64_t conn;
     int64_t pid;
     struct endpoint local;
@@ -36,13 +35,14 @@ struct conn_stats {
     struct period handshake;
     bool handshake_timed;
     struct exchanges exchanges;
+    bool calls_hidden; /* it moved more bytes than its calls in the trace did */
 };
 
 void conn_stats_deinit(struct conn_stats *stats);
 
 /* Takes any event that carries the connection's number. `stats` starts zeroed. */
 void conn_stats_add(struct conn_stats *stats, const struct event *event,
-                    const struct origin *origin, struct lookup_totals *lookups);
+                    struct lookup_totals *lookups);
 
 static inline const struct exchange *conn_stats_slowest(const struct conn_stats *stats)
 {

@@ -1,13 +1,8 @@
 #include "analyze/connections.h"
 
-struct conn_key {
-    int64_t run;
-    int64_t conn;
-};
-
 struct followed_connection {
     struct conn_stats stats;
-    struct conn_key key;
+    int64_t number;
     UT_hash_handle hh;
     struct followed_connection *prev, *next;
 };
@@ -40,7 +35,8 @@ static void settle(struct conn_totals *totals, struct followed_connection *conne
 {
     struct conn_stats *stats = &connection->stats;
 
-    exchanges_finish(&stats->exchanges, stats->ended ? stats->life.to_us : 0);
+    exchanges_finish(&stats->exchanges,
+                     stats->ended && !stats->calls_hidden ? stats->life.to_us : 0);
     if (stats->traffic.connections > 0 || stats->failed) {
         peer_totals_add_connection(&totals->peers, stats, evicted);
         ranking_offer(&totals->slowest, stats);
@@ -50,47 +46,47 @@ static void settle(struct conn_totals *totals, struct followed_connection *conne
     forget(totals, connection);
 }
 
-static struct followed_connection *find(struct conn_totals *totals, struct conn_key key)
+static struct followed_connection *find(struct conn_totals *totals, int64_t number)
 {
     struct followed_connection *connection = totals->by_use ? totals->by_use->prev : NULL;
 
-    if (connection && connection->key.conn == key.conn && connection->key.run == key.run)
+    if (connection && connection->number == number)
         return connection;
-    HASH_FIND(hh, totals->by_number, &key, sizeof(key), connection);
+    HASH_FIND(hh, totals->by_number, &number, sizeof(number), connection);
     if (connection) {
+        /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the list holds it too. */
         DL_DELETE(totals->by_use, connection);
         DL_APPEND(totals->by_use, connection);
     }
     return connection;
 }
 
-static struct followed_connection *follow(struct conn_totals *totals, struct conn_key key)
+static struct followed_connection *follow(struct conn_totals *totals, int64_t number)
 {
     if (totals->by_use && HASH_COUNT(totals->by_number) >= FOLLOWED_CONNECTION_LIMIT)
         settle(totals, totals->by_use, true);
 
     struct followed_connection *connection = xcalloc(1, sizeof(*connection));
-    connection->key = key;
-    HASH_ADD(hh, totals->by_number, key, sizeof(key), connection);
+    connection->number = number;
+    HASH_ADD(hh, totals->by_number, number, sizeof(number), connection);
     DL_APPEND(totals->by_use, connection);
     return connection;
 }
 
 int64_t conn_totals_add(struct conn_totals *totals, const struct event *event,
-                        const struct origin *origin, struct lookup_totals *lookups)
+                        struct lookup_totals *lookups)
 {
-    struct conn_key key = {origin->run, event->conn};
-    struct followed_connection *connection = find(totals, key);
+    struct followed_connection *connection = find(totals, event->conn);
     bool is_close = event->type == EVENT_SYSCALL && event->op == CLASS_CLOSE;
 
     if (!connection)
-        connection = follow(totals, key);
+        connection = follow(totals, event->conn);
 
     struct conn_stats *stats = &connection->stats;
     bool is_new = stats->conn == 0;
     int64_t retrans_before = stats->traffic.retrans;
 
-    conn_stats_add(stats, event, origin, lookups);
+    conn_stats_add(stats, event, lookups);
 
     /* What a connection resent before it was first seen did not happen now. */
     int64_t resent = is_new ? 0 : stats->traffic.retrans - retrans_before;

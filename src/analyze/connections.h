@@ -28,7 +28,7 @@ void conn_totals_deinit(struct conn_totals *totals);
  * now known to have sent again.
  */
 int64_t conn_totals_add(struct conn_totals *totals, const struct event *event,
-                        const struct origin *origin, struct lookup_totals *lookups);
+                        struct lookup_totals *lookups);
 
 /* Ends the connections that are still open. */
 void conn_totals_finish(struct conn_totals *totals);

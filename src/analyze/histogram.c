@@ -19,6 +19,19 @@
 #define COUNT_BITS 48
 #define COUNT_MASK ((UINT64_C(1) << COUNT_BITS) - 1)
 
+struct bin {
+    int64_t low;
+    int64_t high; /* inclusive */
+    int64_t count;
+};
+
+static unsigned trailing_bits(uint64_t value)
+{
+    unsigned bits = 64 - (unsigned)__builtin_clzll(value | 1);
+
+    return bits > LEADING_BITS ? bits - LEADING_BITS : 0;
+}
+
 static bool begins_a_row(uint64_t leading)
 {
     return leading == BINS_PER_DOUBLING || leading == LEADING_OF_MILLISECOND;
@@ -27,21 +40,20 @@ static bool begins_a_row(uint64_t leading)
 /* Keys sort as values do. The lowest bit is clear in a bin that holds only a row's edge. */
 static uint64_t key_of(uint64_t value)
 {
-    unsigned bits = 64 - (unsigned)__builtin_clzll(value | 1);
-    unsigned shift = bits > LEADING_BITS ? bits - LEADING_BITS : 0;
+    unsigned shift = trailing_bits(value);
     uint64_t leading = value >> shift;
     bool is_edge = begins_a_row(leading) && leading << shift == value;
 
     return ((uint64_t)shift * BINS_PER_DOUBLING + leading) << 1 | !is_edge;
 }
 
-struct histogram_bin histogram_bin(const struct histogram *histogram, size_t index)
+static struct bin bin_at(const struct histogram *histogram, size_t index)
 {
     uint64_t key = histogram->bins[index] >> COUNT_BITS;
     uint64_t number = key >> 1;
     uint64_t shift = MAX(number / BINS_PER_DOUBLING, 1) - 1;
     uint64_t leading = number - shift * BINS_PER_DOUBLING;
-    struct histogram_bin bin = {
+    struct bin bin = {
         .low = (int64_t)(leading << shift),
         .high = (int64_t)((leading + 1) << shift) - 1,
         .count = (int64_t)(histogram->bins[index] & COUNT_MASK),
@@ -143,7 +155,7 @@ int64_t histogram_total(const struct histogram *histogram)
     return (int64_t)MIN(histogram->sum, (unsigned __int128)AMOUNT_MAX);
 }
 
-static int64_t value_of_bin(const struct histogram *histogram, struct histogram_bin bin)
+static int64_t value_of_bin(const struct histogram *histogram, struct bin bin)
 {
     int64_t low = MAX(bin.low, histogram->min);
     int64_t high = MIN(bin.high, histogram->max);
@@ -163,7 +175,7 @@ int64_t histogram_percentile(const struct histogram *histogram, int percent)
     if (rank <= 1)
         return histogram->min;
     for (size_t i = 0;; i++) {
-        struct histogram_bin bin = histogram_bin(histogram, i);
+        struct bin bin = bin_at(histogram, i);
 
         rank -= bin.count;
         if (rank <= 0)
@@ -179,4 +191,11 @@ int64_t histogram_count_below(const struct histogram *histogram, int64_t edge)
     for (size_t i = 0; i < end; i++)
         count += histogram->bins[i] & COUNT_MASK;
     return (int64_t)count;
+}
+
+int64_t histogram_bin_edge(int64_t value)
+{
+    int64_t width = INT64_C(1) << trailing_bits((uint64_t)value);
+
+    return (value + width / 2) / width * width;
 }

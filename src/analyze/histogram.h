@@ -43,11 +43,5 @@ int64_t histogram_percentile(const struct histogram *histogram, int percent);
  */
 int64_t histogram_count_below(const struct histogram *histogram, int64_t edge);
 
-/* Walks the bins in use: `index` is below bin_count. */
-struct histogram_bin {
-    int64_t low;
-    int64_t high; /* inclusive */
-    int64_t count;
-};
-
-struct histogram_bin histogram_bin(const struct histogram *histogram, size_t index);
+/* The nearest edge of a bin, at which histogram_count_below is also exact. */
+int64_t histogram_bin_edge(int64_t value);

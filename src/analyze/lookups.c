@@ -23,7 +23,7 @@ void lookup_totals_init(struct lookup_totals *totals)
     static const struct ledger_type names = {sizeof(struct lookup_stats), LOOKUP_NAME_LIMIT,
                                              compare_time, deinit_lookup};
 
-    *totals = (struct lookup_totals){.names = {&names}};
+    *totals = (struct lookup_totals){.names = {.type = &names}};
 }
 
 void lookup_totals_deinit(struct lookup_totals *totals)
@@ -44,8 +44,7 @@ static const char *failure_of(const struct event *event)
     return strcmp(event->rcode, "NOERROR") == 0 ? NULL : event->rcode;
 }
 
-void lookup_totals_add(struct lookup_totals *totals, const struct event *event,
-                       const struct origin *origin)
+void lookup_totals_add(struct lookup_totals *totals, const struct event *event)
 {
     bool is_query = event->type == EVENT_DNS;
     const char *name = is_query ? event->name : event->arg;
@@ -68,18 +67,18 @@ void lookup_totals_add(struct lookup_totals *totals, const struct event *event,
         totals->failures += failure != NULL;
     }
     totals->recent[totals->next_recent++ % RECENT_LOOKUPS] = (struct recent_lookup){
-        stats, origin->run, event->pid, period_ending(event->ts_us, event->dur_us)};
+        stats, event->run, event->pid, period_ending(event->ts_us, event->dur_us)};
 }
 
 struct period lookup_totals_claim(struct lookup_totals *totals, const struct event *event,
-                                  const struct origin *origin, int64_t began_us)
+                                  int64_t began_us)
 {
     struct period claimed = {0};
 
     for (size_t i = 0; event->host && i < RECENT_LOOKUPS; i++) {
         struct recent_lookup *lookup = &totals->recent[i];
 
-        if (!lookup->stats || !lookup->stats->row.key || lookup->run != origin->run ||
+        if (!lookup->stats || !lookup->stats->row.key || lookup->run != event->run ||
             lookup->pid != event->pid || lookup->period.from_us > began_us ||
             lookup->period.to_us < began_us - CLAIM_WITHIN_US ||
             strcasecmp(lookup->stats->row.key, event->host) != 0)

@@ -37,12 +37,11 @@ void lookup_totals_init(struct lookup_totals *totals);
 void lookup_totals_deinit(struct lookup_totals *totals);
 
 /* Takes a `dns` record, or a `func` record that has an `arg`. */
-void lookup_totals_add(struct lookup_totals *totals, const struct event *event,
-                       const struct origin *origin);
+void lookup_totals_add(struct lookup_totals *totals, const struct event *event);
 
 /*
  * When the process looked up the event's host, if it did so just before `began_us`. A lookup is
  * given out once, so later connections to the same answer are not charged for it.
  */
 struct period lookup_totals_claim(struct lookup_totals *totals, const struct event *event,
-                                  const struct origin *origin, int64_t began_us);
+                                  int64_t began_us);

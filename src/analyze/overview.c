@@ -1,20 +1,12 @@
 #include "analyze/overview.h"
 
-#define FILE_LIMIT 10000
 #define PROCESS_LIMIT 1000
-
-struct file_stats {
-    struct ledger_row row;
-    struct origin origin;
-    int64_t latest_pid;
-};
 
 static void deinit_process(void *row)
 {
     free(((struct process_stats *)row)->comm);
 }
 
-static const struct ledger_type file_ledger = {sizeof(struct file_stats), FILE_LIMIT, NULL, NULL};
 static const struct ledger_type process_ledger = {sizeof(struct process_stats), PROCESS_LIMIT, NULL,
                                                   deinit_process};
 
@@ -29,12 +21,11 @@ char *keep_text(const char *text)
 
 void overview_init(struct overview *overview)
 {
-    *overview = (struct overview){.files = {&file_ledger}, .processes = {&process_ledger}};
+    *overview = (struct overview){.processes = {.type = &process_ledger}};
 }
 
 void overview_deinit(struct overview *overview)
 {
-    ledger_clear(&overview->files);
     ledger_clear(&overview->processes);
     free(overview->engine);
     free(overview->hostname);
@@ -48,6 +39,7 @@ static void add_start(struct overview *overview, const struct event *event)
         SECONDS_PER_DAY = 86400
     };
 
+    overview->runs++;
     overview->running++;
     if (event->engine && strcmp(event->engine, "poll") == 0) {
         overview->polled = true;
@@ -77,29 +69,18 @@ static void add_stop(struct overview *overview, const struct event *event)
     keep_highest(&overview->probe_us, event->probe_us);
 }
 
-static void add_process(struct overview *overview, struct file_stats *file,
-                        const struct event *event)
+static void add_process(struct overview *overview, const struct event *event)
 {
-    int64_t key[] = {file->origin.run, event->pid};
+    int64_t key[] = {event->run, event->pid};
     struct process_stats *process = ledger_get(&overview->processes, key, sizeof(key));
 
-    file->latest_pid = event->pid;
     process->pid = event->pid;
     if (!process->comm)
         process->comm = keep_text(event->comm);
 }
 
-const struct origin *overview_add(struct overview *overview, const struct event *event)
+void overview_add(struct overview *overview, const struct event *event)
 {
-    const char *name = event->file ? event->file : "";
-    struct file_stats *file = ledger_get(&overview->files, name, strlen(name));
-
-    if (file->origin.run == 0 || event->type == EVENT_START) {
-        file->origin.run = ++overview->runs;
-        file->origin.in_file++;
-        file->origin.file = event->file ? file->row.key : NULL;
-        file->latest_pid = 0;
-    }
     keep_lowest(&overview->span.from_us, event->ts_us);
     keep_highest(&overview->span.to_us, event->ts_us);
 
@@ -109,19 +90,6 @@ const struct origin *overview_add(struct overview *overview, const struct event 
         add_stop(overview, event);
     else if (event->type == EVENT_LOST)
         amount_add(&overview->lost, event->count);
-    else if (event->pid > 0 && event->pid != file->latest_pid)
-        add_process(overview, file, event);
-    return &file->origin;
-}
-
-void origin_format(struct buffer *out, const struct overview *overview, const struct origin *origin)
-{
-    if (overview->runs <= 1)
-        return;
-    if (origin->file)
-        buffer_printf(out, "@%s", origin->file);
-    if (origin->in_file > 1) {
-        buffer_add_char(out, '#');
-        buffer_add_int(out, origin->in_file);
-    }
+    else if (event->pid > 0)
+        add_process(overview, event);
 }

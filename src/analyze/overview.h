@@ -1,19 +1,12 @@
 /*
  * The trace as a whole: where and when it was made, and what making it cost. A replay can hold
- * several runs, from one file or many, and pids and connection numbers mean something only in one.
+ * several runs, from one file or many, and a pid means something only in its own.
  */
 #pragma once
 
 #include "analyze/amounts.h"
 #include "analyze/ledger.h"
 #include "event/event.h"
-
-/* Which run an event belongs to. */
-struct origin {
-    int64_t run;      /* from 1, over all files */
-    int64_t in_file;  /* from 1 */
-    const char *file; /* NULL if live; lives as long as the overview */
-};
 
 struct process_stats {
     struct ledger_row row;
@@ -22,11 +15,10 @@ struct process_stats {
 };
 
 struct overview {
-    struct ledger files;
     struct ledger processes; /* of struct process_stats */
-    int64_t runs;
-    int64_t running;    /* runs that have started and not stopped */
-    struct period span; /* of the events that have a time */
+    int64_t runs;            /* start records */
+    int64_t running;         /* runs that have started and not stopped */
+    struct period span;      /* of the events that have a time */
 
     /* From the first start record. The texts may be NULL. */
     bool started;
@@ -52,12 +44,7 @@ struct overview {
 void overview_init(struct overview *overview);
 void overview_deinit(struct overview *overview);
 
-/* The result is valid until the next call. */
-const struct origin *overview_add(struct overview *overview, const struct event *event);
-
-/* Appends "@FILE", and "#2" for a file's later run, unless there is only one run. */
-void origin_format(struct buffer *out, const struct overview *overview,
-                   const struct origin *origin);
+void overview_add(struct overview *overview, const struct event *event);
 
 /* A copy of text from a trace, cut to a bounded length. NULL for NULL or empty text. */
 char *keep_text(const char *text);

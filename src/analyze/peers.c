@@ -28,7 +28,7 @@ void peer_totals_init(struct peer_totals *totals)
     static const struct ledger_type peers = {sizeof(struct peer_stats), PEER_LIMIT, compare_peers,
                                              deinit_peer};
 
-    *totals = (struct peer_totals){.peers = {&peers}};
+    *totals = (struct peer_totals){.peers = {.type = &peers}};
 }
 
 void peer_totals_deinit(struct peer_totals *totals)

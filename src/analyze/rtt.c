@@ -1,5 +1,7 @@
 #include "analyze/rtt.h"
 
+#include <inttypes.h>
+
 static const char *const key_names[] = {
     [GROUP_LADDR] = "laddr", [GROUP_RADDR] = "raddr", [GROUP_LPORT] = "lport",
     [GROUP_RPORT] = "rport", [GROUP_HOST] = "host",   [GROUP_PID] = "pid",
@@ -41,7 +43,8 @@ void rtt_groups_init(struct rtt_groups *rtt, enum group_key by)
     static const struct ledger_type by_arrival = {sizeof(struct rtt_group), RTT_GROUP_LIMIT, NULL,
                                                   deinit_group};
 
-    *rtt = (struct rtt_groups){.by = by, .groups = {by == GROUP_FILE ? &by_arrival : &by_count}};
+    *rtt = (struct rtt_groups){.by = by,
+                               .groups = {.type = by == GROUP_FILE ? &by_arrival : &by_count}};
 }
 
 void rtt_groups_clear(struct rtt_groups *rtt)
@@ -59,8 +62,7 @@ struct key_value {
     int64_t run;
 };
 
-static struct key_value value_of(enum group_key by, const struct event *sample,
-                                 const struct origin *origin)
+static struct key_value value_of(enum group_key by, const struct event *sample)
 {
     switch (by) {
     case GROUP_LADDR:
@@ -76,9 +78,9 @@ static struct key_value value_of(enum group_key by, const struct event *sample,
     case GROUP_RPORT:
         return (struct key_value){.number = sample->rport};
     case GROUP_PID:
-        return (struct key_value){.number = sample->pid, .run = origin->run};
+        return (struct key_value){.number = sample->pid, .run = sample->run};
     case GROUP_CONN:
-        return (struct key_value){.number = sample->conn, .run = origin->run};
+        return (struct key_value){.number = sample->conn};
     default:
         return (struct key_value){.text = sample->file ? sample->file : "live"};
     }
@@ -107,6 +109,8 @@ static char *spell_value(const struct key_value *value)
         buffer_add_int(&text, value->number);
     else
         buffer_add_string(&text, "unknown");
+    if (value->run != 0)
+        buffer_printf(&text, " (run %" PRId64 ")", value->run);
 
     char *kept = keep_text(buffer_string(&text));
     buffer_deinit(&text);
@@ -130,13 +134,13 @@ static char *describe(enum group_key by, const struct event *sample)
     return kept;
 }
 
-void rtt_groups_add(struct rtt_groups *rtt, const struct event *sample, const struct origin *origin)
+void rtt_groups_add(struct rtt_groups *rtt, const struct event *sample)
 {
     rtt_stats_add(&rtt->whole, sample);
     if (rtt->by == GROUP_NONE)
         return;
 
-    struct key_value value = value_of(rtt->by, sample, origin);
+    struct key_value value = value_of(rtt->by, sample);
     struct rtt_group *group = find_group(&rtt->groups, &value);
 
     if (!group->value && !group->row.key) {
@@ -144,8 +148,6 @@ void rtt_groups_add(struct rtt_groups *rtt, const struct event *sample, const st
     } else if (!group->value) {
         group->value = spell_value(&value);
         group->description = describe(rtt->by, sample);
-        if (value.run != 0)
-            group->origin = *origin;
     }
     rtt_stats_add(&group->stats, sample);
 }

@@ -18,9 +18,8 @@ void rtt_stats_merge(struct rtt_stats *into, const struct rtt_stats *from);
 struct rtt_group {
     struct ledger_row row;
     struct rtt_stats stats;
-    char *value;          /* the key's value, as text */
-    char *description;    /* a pid's command or a connection's addresses; else NULL */
-    struct origin origin; /* of a pid or a connection; else zero */
+    char *value;       /* the key's value, as text */
+    char *description; /* a pid's command or a connection's addresses; else NULL */
 };
 
 struct rtt_groups {
@@ -34,5 +33,4 @@ void rtt_groups_init(struct rtt_groups *rtt, enum group_key by);
 /* Frees all, and leaves it ready for more. */
 void rtt_groups_clear(struct rtt_groups *rtt);
 
-void rtt_groups_add(struct rtt_groups *rtt, const struct event *sample,
-                    const struct origin *origin);
+void rtt_groups_add(struct rtt_groups *rtt, const struct event *sample);

@@ -79,7 +79,7 @@ void headline_setting(struct buffer *out, const struct overview *overview)
         buffer_add_char(out, ' ');
         zone_format(out, overview->utc_offset_s);
     }
-    if (overview->engine && overview->runs == 1) {
+    if (overview->engine && overview->runs <= 1) {
         separate(out, start);
         buffer_printf(out, "%s engine", overview->engine);
     }

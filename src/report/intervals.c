@@ -82,9 +82,8 @@ void intervals_advance(struct intervals *intervals, const struct event *event,
             event->type == EVENT_START ? now_us : MAX(intervals->latest_us, now_us);
 }
 
-void intervals_add_sample(struct intervals *intervals, const struct event *sample,
-                          const struct origin *origin)
+void intervals_add_sample(struct intervals *intervals, const struct event *sample)
 {
     if (intervals->current.number > 0 && sample->ts_us > 0)
-        rtt_groups_add(&intervals->current.rtt, sample, origin);
+        rtt_groups_add(&intervals->current.rtt, sample);
 }

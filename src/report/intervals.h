@@ -25,8 +25,7 @@ void intervals_deinit(struct intervals *intervals);
 void intervals_advance(struct intervals *intervals, const struct event *event,
                        const struct rendering *rendering);
 
-void intervals_add_sample(struct intervals *intervals, const struct event *sample,
-                          const struct origin *origin);
+void intervals_add_sample(struct intervals *intervals, const struct event *sample);
 
 /* Renders the unfinished interval, if it has samples. */
 void intervals_flush(struct intervals *intervals, const struct rendering *rendering);

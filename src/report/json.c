@@ -1,5 +1,5 @@
 /* The report as JSON Lines: `hist` records, and `summary` records that each name their section. */
-#include "base/text.h"
+#include "output/json.h"
 #include "report/buckets.h"
 #include "report/headline.h"
 #include "report/labels.h"
@@ -19,21 +19,8 @@ static void put_number(struct buffer *out, const char *key, int64_t number)
 
 static void put_text(struct buffer *out, const char *key, const char *text)
 {
-    buffer_printf(out, ",\"%s\":\"", key);
-    for (size_t left = strlen(text); left > 0;) {
-        uint32_t code_point = 0;
-        size_t size = utf8_decode(text, left, &code_point);
-
-        if (size == 0)
-            buffer_add_string(out, "\\ufffd");
-        else if (is_control_character(code_point) || code_point == '"' || code_point == '\\')
-            buffer_printf(out, "\\u%04x", code_point);
-        else
-            buffer_add(out, text, size);
-        text += MAX(size, 1);
-        left -= MAX(size, 1);
-    }
-    buffer_add_char(out, '"');
+    buffer_printf(out, ",\"%s\":", key);
+    json_add_string(out, text);
 }
 
 static void begin_record(struct buffer *out, const char *type, int64_t ts_us)
@@ -117,7 +104,7 @@ static void put_rtt(const struct rendering *rendering, const struct rtt_groups *
     subject.by = name_of(&group_key_names, (int)rtt->by);
     LEDGER_FOREACH (&rtt->groups, group) {
         label.length = 0;
-        group_label(&label, &rendering->analysis->overview, group, false);
+        group_label(&label, group, false);
         subject.group = buffer_string(&label);
         subject.min_rtt_us = group->stats.min_rtt_us;
         put_histogram(rendering, subject, &group->stats.smoothed);

@@ -36,12 +36,10 @@ void peer_label(struct buffer *out, const struct peer_stats *peer)
     }
 }
 
-void connection_label(struct buffer *out, const struct overview *overview,
-                      const struct conn_stats *connection)
+void connection_label(struct buffer *out, const struct conn_stats *connection)
 {
     buffer_add_char(out, '#');
     buffer_add_int(out, connection->conn);
-    origin_format(out, overview, &connection->origin);
     buffer_add_char(out, ' ');
     add_direction(out, connection->role, &connection->remote, connection->local.port,
                   connection->host);
@@ -59,11 +57,9 @@ void connection_outcome(struct buffer *out, const struct conn_stats *connection)
         buffer_add_string(out, end);
 }
 
-void group_label(struct buffer *out, const struct overview *overview, const struct rtt_group *group,
-                 bool described)
+void group_label(struct buffer *out, const struct rtt_group *group, bool described)
 {
     buffer_add_string(out, group->value);
-    origin_format(out, overview, &group->origin);
     if (described && group->description)
         buffer_printf(out, " (%s)", group->description);
 }

@@ -7,15 +7,13 @@
 void peer_label(struct buffer *out, const struct peer_stats *peer);
 
 /* "#3 to 192.0.2.2:443 (api.example.test)", "#4 from 192.0.2.7:40122 on :80". */
-void connection_label(struct buffer *out, const struct overview *overview,
-                      const struct conn_stats *connection);
+void connection_label(struct buffer *out, const struct conn_stats *connection);
 
 /* How it ended, or why it failed. Nothing if that is unknown. */
 void connection_outcome(struct buffer *out, const struct conn_stats *connection);
 
 /* The key's value; `described` adds a pid's command or a connection's addresses. */
-void group_label(struct buffer *out, const struct overview *overview, const struct rtt_group *group,
-                 bool described);
+void group_label(struct buffer *out, const struct rtt_group *group, bool described);
 
 /* "Remote Address", as tcprtt titles its histograms. */
 const char *group_key_title(enum group_key by);

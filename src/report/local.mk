@@ -3,6 +3,17 @@ libtcptrace_a_SOURCES += \
 	src/report/buckets.h \
 	src/report/headline.c \
 	src/report/headline.h \
+	src/report/html/axis.c \
+	src/report/html/axis.h \
+	src/report/html/distribution.c \
+	src/report/html/heat_map.c \
+	src/report/html/markup.c \
+	src/report/html/markup.h \
+	src/report/html/page.c \
+	src/report/html/panels.h \
+	src/report/html/ranges.c \
+	src/report/html/sortable.c \
+	src/report/html/waterfall.c \
 	src/report/intervals.c \
 	src/report/intervals.h \
 	src/report/json.c \
@@ -28,6 +39,10 @@ libtcptrace_a_SOURCES += \
 
 story_sources = tests/unit/story.c tests/unit/story.h
 
+unit_tests += tests/unit/report_html_test
+tests_unit_report_html_test_SOURCES = tests/unit/report_html_test.c $(story_sources)
+tests_unit_report_html_test_LDADD = $(unit_libs)
+
 unit_tests += tests/unit/report_text_test
 tests_unit_report_text_test_SOURCES = tests/unit/report_text_test.c $(story_sources)
 tests_unit_report_text_test_LDADD = $(unit_libs)
@@ -35,3 +50,15 @@ tests_unit_report_text_test_LDADD = $(unit_libs)
 unit_tests += tests/unit/report_totals_test
 tests_unit_report_totals_test_SOURCES = tests/unit/report_totals_test.c $(story_sources)
 tests_unit_report_totals_test_LDADD = $(unit_libs)
+
+# The page's style sheet and script are compiled in, as lists of bytes.
+page_assets = src/report/html/page.css src/report/html/page.js
+page_includes = src/report/html/page.css.inc src/report/html/page.js.inc
+EXTRA_DIST += $(page_assets)
+BUILT_SOURCES += $(page_includes)
+CLEANFILES += $(page_includes)
+
+src/report/html/page.$(OBJEXT): $(page_includes)
+$(page_includes): $(page_assets)
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && od -An -v -tu1 $(srcdir)/$(@:.inc=) >$@.tmp && \
+		sed 's/[0-9][0-9]*/&,/g' $@.tmp >$@ && rm $@.tmp

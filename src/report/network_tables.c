@@ -31,6 +31,7 @@ static const struct column peer_columns[] = {
     {"rtt p50", "rtt_p50_us", COLUMN_DURATION, DETAIL_SCREEN},
     {"rtt p99", "rtt_p99_us", COLUMN_DURATION, DETAIL_SCREEN},
     {"retrans", "retrans", COLUMN_COUNT, DETAIL_SCREEN},
+    {"last failure", "errno", COLUMN_TEXT, DETAIL_SCREEN},
     {"samples", "samples", COLUMN_COUNT, DETAIL_DATA},
     {"proto", "proto", COLUMN_TEXT, DETAIL_DATA},
     {"role", "role", COLUMN_TEXT, DETAIL_DATA},
@@ -45,10 +46,6 @@ static void add_peer(struct table *table, const struct peer_stats *peer, struct 
     bool is_tcp = !is_one || peer->key.proto == PROTO_TCP;
 
     peer_label(text, peer);
-    if (is_one && peer->error != 0) {
-        buffer_add_string(text, ": ");
-        error_format(text, peer->error);
-    }
     table_take_text(table, text);
     table_add_if(table, is_tcp, peer->traffic.connections);
     table_add_if(table, is_tcp, peer->failed);
@@ -60,6 +57,9 @@ static void add_peer(struct table *table, const struct peer_stats *peer, struct 
     add_percentile(table, &peer->rtt.smoothed, 50);
     add_percentile(table, &peer->rtt.smoothed, 99);
     table_add_if(table, is_tcp, peer->traffic.retrans);
+    if (peer->error != 0)
+        error_format(text, peer->error);
+    table_take_text(table, text);
     table_add_if(table, is_tcp, peer->rtt.smoothed.count);
     table_add_text(table, is_one ? name_of(&protocol_names, peer->key.proto) : NULL);
     table_add_text(table, is_one && is_tcp ? name_of(&role_names, peer->key.role) : NULL);
@@ -134,8 +134,7 @@ static void add_delays(struct table *table, const struct conn_stats *connection)
 }
 
 /* Both rankings' rows begin and end alike. */
-static void add_ranking(struct table *table, const struct analysis *analysis,
-                        const struct ranking *ranking,
+static void add_ranking(struct table *table, const struct ranking *ranking,
                         void (*add_measures)(struct table *, const struct conn_stats *))
 {
     struct buffer text = {0};
@@ -144,7 +143,7 @@ static void add_ranking(struct table *table, const struct analysis *analysis,
     for (size_t i = 0; i < ranking->count && table_begin_row(table); i++) {
         const struct conn_stats *connection = ranking->top[i];
 
-        connection_label(&text, &analysis->overview, connection);
+        connection_label(&text, connection);
         table_take_text(table, &text);
         add_measures(table, connection);
         connection_outcome(&text, connection);
@@ -164,7 +163,7 @@ struct table worst_connection_table(const struct analysis *analysis, size_t limi
 
     /* A lone connection's row would repeat its peer's. */
     if (analysis->connections.worst.count > 1)
-        add_ranking(&table, analysis, &analysis->connections.worst, add_health);
+        add_ranking(&table, &analysis->connections.worst, add_health);
     return table;
 }
 
@@ -175,7 +174,7 @@ struct table slowest_connection_table(const struct analysis *analysis, size_t li
     const struct ranking *slowest = &analysis->connections.slowest;
 
     if (slowest->count > 0 && conn_stats_delay_us(slowest->top[0]) > 0)
-        add_ranking(&table, analysis, slowest, add_delays);
+        add_ranking(&table, slowest, add_delays);
     return table;
 }
 
@@ -200,7 +199,7 @@ struct table rtt_group_table(const struct analysis *analysis, size_t limit)
     LEDGER_FOREACH (groups, group) {
         if (ledger_count(groups) < 2 || !table_begin_ledger_row(&table, groups, &group->row))
             continue;
-        group_label(&text, &analysis->overview, group, true);
+        group_label(&text, group, true);
         table_take_text(&table, &text);
         table_add(&table, group->stats.smoothed.count);
         add_time(&table, group->stats.min_rtt_us);

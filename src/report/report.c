@@ -15,7 +15,7 @@ struct report *report_create(const struct report_config *config)
     static const struct renderer *const renderers[] = {
         [REPORT_TEXT] = &text_renderer,
         [REPORT_JSON] = &json_renderer,
-        [REPORT_HTML] = &text_renderer,
+        [REPORT_HTML] = &html_renderer,
     };
     struct report *report = xcalloc(1, sizeof(*report));
 
@@ -49,9 +49,9 @@ void report_add(struct report *report, const struct event *event, struct buffer 
     if (event->type == EVENT_TICK)
         return;
 
-    const struct origin *origin = analysis_add(&report->analysis, event);
+    analysis_add(&report->analysis, event);
     if (event->tcp.fresh)
-        intervals_add_sample(&report->intervals, event, origin);
+        intervals_add_sample(&report->intervals, event);
 }
 
 void report_mark_partial(struct report *report, const char *reason)

@@ -124,7 +124,7 @@ void text_put_rtt(const struct rendering *rendering, const struct rtt_groups *rt
         put_rtt_stats(rendering, GROUP_NONE, "*******", &rtt->whole);
     LEDGER_FOREACH (&rtt->groups, group) {
         label.length = 0;
-        group_label(&label, &rendering->analysis->overview, group, true);
+        group_label(&label, group, true);
         put_rtt_stats(rendering, rtt->by, buffer_string(&label), &group->stats);
     }
     buffer_deinit(&label);

@@ -67,24 +67,17 @@ START_TEST(every_key_groups)
 }
 END_TEST
 
-START_TEST(runs_do_not_share_connections_or_pids)
+START_TEST(runs_do_not_share_pids)
 {
-    static const char *const files[] = {"a", "b", "a"};
     struct story story = begin_json(GROUP_PID);
+    struct event call = with_rtt(call_on(CLASS_SEND, 1, web, 5), 9);
 
-    for (size_t i = 0; i < COUNT_OF(files); i++) {
-        struct event events[] = {event_at(EVENT_START, 0),
-                                 with_rtt(call_on(CLASS_SEND, 1, web, 5), 9)};
-
-        events[0].file = events[1].file = files[i];
-        story_add(&story, events[0]);
-        story_add(&story, events[1]);
-    }
+    story_add(&story, call);
+    call.run = call.conn = 2;
+    story_add(&story, call);
     const char *json = story_finish(&story);
-    assert_has(json, "\"peer\":\"to 10.0.0.2:443\",\"connections\":3,");
-    assert_has(json, "\"group\":\"4121@a\",\"count\":1");
-    assert_has(json, "\"group\":\"4121@b\",\"count\":1");
-    assert_has(json, "\"group\":\"4121@a#2\",\"count\":1");
+    assert_has(json, "\"group\":\"4121\",\"count\":1");
+    assert_has(json, "\"group\":\"4121 (run 2)\",\"count\":1");
     story_end(&story);
 }
 END_TEST
@@ -121,7 +114,8 @@ START_TEST(a_refused_connect_is_no_connection)
     story_add(&story, outcome);
     story_add(&story, call_on(CLASS_CLOSE, 70, web, 0));
     const char *json = story_finish(&story);
-    assert_has(json, "ECONNREFUSED\",\"connections\":0,\"failed\":1,");
+    assert_has(json, ":443\",\"connections\":0,\"failed\":1,");
+    assert_has(json, "\"errno\":\"ECONNREFUSED\"");
     assert_has(json, "\"name\":\"connect\",\"calls\":1,\"errors\":0,\"not_ready\":1,");
     assert_lacks(json, "\"metric\":\"connect\"");
     story_end(&story);
@@ -147,6 +141,21 @@ START_TEST(a_connection_is_as_slow_as_its_slowest_exchange)
     assert_has(story_finish(&story), "\"delay_us\":62010,\"dns_us\":3000,\"connect_us\":2000,"
                                      "\"request_us\":10,\"wait_us\":50000,\"reply_us\":7000,");
     story_end(&story);
+}
+END_TEST
+
+START_TEST(a_reply_that_was_not_traced_is_not_called_missing)
+{
+    for (int64_t received = 0; received <= 1; received++) {
+        struct story story = begin_json(GROUP_NONE);
+        struct event end = ending(web, 5000, ROLE_CLIENT);
+
+        end.rx_bytes = received;
+        story_add(&story, call_on(CLASS_SEND, 1000, web, 1));
+        story_add(&story, end);
+        ck_assert_uint_eq(count_occurrences(story_finish(&story), "\"wait_us\":4000"), !received);
+        story_end(&story);
+    }
 }
 END_TEST
 
@@ -267,9 +276,9 @@ START_TEST(any_text_and_any_number_give_valid_json)
 }
 END_TEST
 
-UNIT_SUITE("report totals", only_fresh_samples_count, every_key_groups,
-           runs_do_not_share_connections_or_pids,
+UNIT_SUITE("report totals", only_fresh_samples_count, every_key_groups, runs_do_not_share_pids,
            clients_are_grouped_by_address_once_the_role_is_known,
            a_refused_connect_is_no_connection, a_connection_is_as_slow_as_its_slowest_exchange,
-           past_the_caps_totals_stay_exact, lookups_and_functions_add_up,
-           call_sites_skip_the_c_library, any_text_and_any_number_give_valid_json)
+           a_reply_that_was_not_traced_is_not_called_missing, past_the_caps_totals_stay_exact,
+           lookups_and_functions_add_up, call_sites_skip_the_c_library,
+           any_text_and_any_number_give_valid_json)

@@ -1,0 +1,52 @@
+#include "report/html/markup.h"
+
+#include "base/text.h"
+
+/* With the limits on rows, this bounds the size of the page. */
+#define TEXT_MARKUP_MAX 300
+
+void html_text(struct buffer *out, const char *text)
+{
+    struct buffer shown = {0};
+    size_t limit = out->length + TEXT_MARKUP_MAX;
+
+    text_add_escaped(&shown, text, strlen(text), "");
+    for (size_t i = 0; i < shown.length; i++) {
+        char byte = shown.data[i];
+        bool continues_character = ((uint8_t)byte & 0xc0) == 0x80;
+
+        if (out->length >= limit && !continues_character) {
+            buffer_add_string(out, "&hellip;");
+            break;
+        }
+        if (strchr("<>&\"'", byte))
+            buffer_printf(out, "&#%d;", byte);
+        else
+            buffer_add_char(out, byte);
+    }
+    buffer_deinit(&shown);
+}
+
+void html_take(struct buffer *out, struct buffer *text)
+{
+    html_text(out, buffer_string(text));
+    text->length = 0;
+}
+
+void html_open_panel(struct buffer *out, const char *classes, const char *title,
+                     const char *caption)
+{
+    buffer_printf(out, "<section class=\"%s\"><h2>", classes);
+    html_text(out, title);
+    buffer_printf(out, "</h2><p class=\"caption\">%s</p>\n", caption);
+}
+
+void html_close_panel(struct buffer *out)
+{
+    buffer_add_string(out, "</section>\n");
+}
+
+void html_key(struct buffer *out, const char *swatch, const char *meaning)
+{
+    buffer_printf(out, "<span><i class=\"%s\"></i>%s</span>", swatch, meaning);
+}

@@ -1,0 +1,165 @@
+/* The report as one HTML page that needs nothing else. Without scripts it loses only sorting and
+ * tips. */
+#include "report/headline.h"
+#include "report/html/markup.h"
+#include "report/html/panels.h"
+#include "report/labels.h"
+#include "report/tables.h"
+#include "report/units.h"
+
+#define ROWS_SHOWN 100
+#define FUNCTION_HISTOGRAMS_SHOWN 12
+
+/* The build spells out the bytes of page.css and page.js. */
+static const unsigned char style_sheet[] = {
+#include "src/report/html/page.css.inc"
+};
+static const unsigned char script[] = {
+#include "src/report/html/page.js.inc"
+};
+
+static void put_title(struct buffer *out, const struct overview *overview)
+{
+    struct buffer text = {0};
+
+    headline_subject(&text, overview);
+    if (text.length == 0)
+        buffer_add_string(&text, overview->started ? "No socket activity" : "Round-trip times");
+    html_take(out, &text);
+    buffer_deinit(&text);
+}
+
+static void put_head(struct buffer *out, const struct overview *overview)
+{
+    buffer_add_string(out,
+                      "<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
+                      "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none';"
+                      " style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n"
+                      "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+                      "<title>tcptrace: ");
+    put_title(out, overview);
+    buffer_add_string(out, "</title>\n<style>\n");
+    buffer_add(out, style_sheet, sizeof(style_sheet));
+    buffer_add_string(out, "</style></head>\n");
+}
+
+static void put_header(struct buffer *out, const struct overview *overview)
+{
+    struct buffer text = {0};
+
+    buffer_add_string(out, "<header><p class=\"brand\">tcptrace report</p><h1>");
+    put_title(out, overview);
+    buffer_add_string(out, "</h1><p>");
+    headline_setting(&text, overview);
+    if (overview->kernel && !overview->several_hosts)
+        buffer_printf(&text, ", Linux %s", overview->kernel);
+    html_take(out, &text);
+    if (overview->filters) {
+        buffer_add_string(out, ", limited by <code>");
+        html_text(out, overview->filters);
+        buffer_add_string(out, "</code>");
+    }
+    buffer_add_string(out, "</p></header>\n");
+    buffer_deinit(&text);
+}
+
+static void put_notes(const struct rendering *rendering, bool opening)
+{
+    for (size_t i = 0; i < rendering->notes->count; i++) {
+        const struct note *note = &rendering->notes->items[i];
+
+        if ((note->kind == NOTE_PARTIAL) != opening)
+            continue;
+        buffer_add_string(rendering->out, "<p class=\"note wide\">");
+        html_text(rendering->out, note->text.data);
+        buffer_add_string(rendering->out, "</p>\n");
+    }
+}
+
+struct figure {
+    const char *name;
+    void (*format)(struct buffer *out, int64_t value);
+    int64_t value;
+    bool shown;
+    bool is_trouble; /* unless it is zero */
+};
+
+static void put_summary(struct buffer *out, const struct analysis *analysis)
+{
+    const struct rtt_stats *rtt = &analysis->rtt.whole;
+    const struct peer_totals *peers = &analysis->connections.peers;
+    const struct traffic *traffic = &peers->traffic;
+    bool sampled = rtt->smoothed.count > 0;
+    bool moved = traffic->tx_bytes + traffic->rx_bytes > 0;
+    const struct figure figures[] = {
+        {"median RTT", duration_format, histogram_percentile(&rtt->smoothed, 50), sampled, false},
+        {"p99 RTT", duration_format, histogram_percentile(&rtt->smoothed, 99), sampled, false},
+        {"path minimum", duration_format, rtt->min_rtt_us, rtt->min_rtt_us > 0, false},
+        {"connections", count_format, traffic->connections, analysis->overview.started, false},
+        {"sent", size_format, traffic->tx_bytes, moved, false},
+        {"received", size_format, traffic->rx_bytes, moved, false},
+        {"retransmits", count_format, traffic->retrans, traffic->connections > 0, true},
+        {"failed connects", count_format, peers->failed, peers->failed > 0, true},
+        {"failed calls", count_format, analysis->calls.errors, analysis->calls.errors > 0, true},
+        {"failed lookups", count_format, analysis->lookups.failures, analysis->lookups.failures > 0,
+         true},
+    };
+
+    buffer_add_string(out, "<dl class=\"wide\" id=\"summary\">");
+    for (const struct figure *figure = figures; figure < figures + COUNT_OF(figures); figure++) {
+        if (!figure->shown)
+            continue;
+        buffer_printf(out, "<div%s><dt>%s</dt><dd>",
+                      figure->is_trouble && figure->value > 0 ? " class=\"trouble\"" : "",
+                      figure->name);
+        figure->format(out, figure->value);
+        buffer_add_string(out, "</dd></div>");
+    }
+    buffer_add_string(out, "</dl>\n");
+}
+
+static void put_latencies(const struct rendering *rendering)
+{
+    const struct analysis *analysis = rendering->analysis;
+    const struct function_stats *stats = NULL;
+    size_t shown = 0;
+
+    html_put_histogram(rendering, "Time to connect", &analysis->connections.peers.handshakes, 0);
+    html_put_histogram(rendering, "DNS latency", &analysis->lookups.latency, 0);
+    LEDGER_FOREACH (&analysis->functions, stats) {
+        if (shown++ < FUNCTION_HISTOGRAMS_SHOWN)
+            html_put_histogram(rendering, row_label(&stats->row), &stats->latency, 0);
+    }
+}
+
+static void put_page(const struct rendering *rendering)
+{
+    const struct analysis *analysis = rendering->analysis;
+    struct buffer *out = rendering->out;
+
+    put_head(out, &analysis->overview);
+    buffer_add_string(out, "<body>");
+    put_header(out, &analysis->overview);
+    buffer_add_string(out, "<main>\n");
+    put_notes(rendering, true);
+    put_summary(out, analysis);
+    html_put_heat_map(rendering);
+    html_put_histogram(rendering, "RTT distribution", &analysis->rtt.whole.smoothed,
+                       analysis->rtt.whole.min_rtt_us);
+    html_put_peer_ranges(rendering);
+    html_put_group_ranges(rendering);
+    html_put_waterfall(rendering);
+    for (table_builder *const *build = report_tables; *build; build++) {
+        struct table table = (*build)(analysis, ROWS_SHOWN);
+
+        html_put_table(rendering, &table);
+        table_deinit(&table);
+    }
+    put_latencies(rendering);
+    put_notes(rendering, false);
+    buffer_add_string(out, "</main><div id=\"tip\" hidden></div>\n<script>\n");
+    buffer_add(out, script, sizeof(script));
+    buffer_add_string(out, "</script></body></html>\n");
+}
+
+const struct renderer html_renderer = {NULL, put_page};
