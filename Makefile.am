@@ -14,7 +14,8 @@ ARFLAGS = cr
 noinst_LIBRARIES = libtcptrace.a
 libtcptrace_a_SOURCES =
 
-bin_PROGRAMS =
+bin_PROGRAMS = tcptrace
+tcptrace_SOURCES = src/main.c
 check_PROGRAMS =
 unit_tests =
 BUILT_SOURCES =

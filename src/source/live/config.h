@@ -3,6 +3,7 @@
 #pragma once
 
 #include "event/calls.h"
+#include "sockets/query.h"
 
 #include <sys/types.h>
 
@@ -10,12 +11,6 @@ enum engine_kind {
     ENGINE_PTRACE,
     ENGINE_PRELOAD,
     ENGINE_POLL,
-};
-
-enum query_method {
-    QUERY_AUTO,
-    QUERY_GETFD,
-    QUERY_DIAG,
 };
 
 struct live_config {

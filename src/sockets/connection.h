@@ -1,0 +1,73 @@
+/*
+ * The life of one TCP connection, worked out from its calls and the kernel's readings: how its
+ * handshake went, which RTTs are new, and how it ended. No I/O and no records.
+ */
+#pragma once
+
+#include "linux/socket_facts.h"
+
+enum connection_phase {
+    PHASE_NONE,
+    PHASE_CONNECTING,
+    PHASE_OPEN,
+    PHASE_FAILED,
+};
+
+struct connection {
+    enum connection_phase phase;
+    int64_t number;
+    int64_t began_us;
+    bool partial;
+    bool has_role;
+    enum role role;
+    char *host; /* owned */
+
+    int64_t tx_bytes;
+    int64_t rx_bytes;
+    bool shut_down;     /* the target has sent its FIN */
+    bool peer_finished; /* and the peer's came first */
+    int fatal_error;    /* that the target was given */
+
+    bool awaits_data; /* Fast Open: connect() has returned, but the SYN waits for the first send */
+    bool handshake_judged;
+    bool false_handshake_rtt;
+    bool rtt_counted;
+    int64_t counted_progress;
+    int64_t min_rtt_us; /* 0 if unknown */
+
+    bool gone;
+    struct raw_tcp_info last_info; /* of length 0 if there has been none */
+};
+
+enum handshake {
+    HANDSHAKE_UNDECIDED,
+    HANDSHAKE_DONE,
+    HANDSHAKE_FAILED,
+};
+
+void connection_reset(struct connection *connection);
+
+/* Takes in a reading. `defers_accept` is the listener's, if this is an accept. */
+void connection_note_reading(struct connection *connection, const struct reading *reading,
+                             enum tristate defers_accept);
+
+/* Takes in an errno that the target was given. */
+void connection_note_error(struct connection *connection, int error);
+
+/* What is known by now about a connect. */
+enum handshake connection_handshake(const struct connection *connection);
+
+/* How long the handshake took according to the kernel, given the time since the connect began. */
+bool connection_estimate_handshake(const struct connection *connection, int64_t elapsed_us,
+                                   int64_t *duration_us);
+
+/* Decodes the last reading, without a minimum RTT that is known to be false. */
+void connection_values(const struct connection *connection, unsigned details,
+                       struct tcp_values *values);
+
+/* Whether the last reading has an RTT that has not been counted yet. If so, it now has been. */
+bool connection_take_fresh_rtt(struct connection *connection);
+
+/* `cause` says why the last reference went; what happened on the wire before that comes first. */
+enum connection_end connection_ending(const struct connection *connection,
+                                      enum connection_end cause);

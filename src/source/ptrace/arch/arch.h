@@ -1,0 +1,37 @@
+/* Everything that depends on the processor. Threads named here must be stopped. */
+#pragma once
+
+#include "decode/raw_call.h"
+
+#include <sys/types.h>
+
+/* A syscall as ptrace reports it. */
+struct native_call {
+    uint32_t architecture; /* AUDIT_ARCH_*, which can change from one call to the next */
+    uint64_t number;
+    uint64_t args[CALL_ARGS];
+};
+
+/* Where a thread is in its program. */
+struct position {
+    uint64_t ip;
+    uint64_t sp;
+};
+
+/* Names the call and, where several share one number, fetches its real arguments. */
+void arch_decode_call(const struct native_call *native, const struct memory *memory,
+                      struct raw_call *call);
+
+/* At a stop that is not a syscall's: the call that the thread is returning from, if it is. */
+bool arch_returning_call(pid_t tid, struct native_call *native, int64_t *result);
+
+void arch_set_result(pid_t tid, int64_t result);
+
+/* Whether `position` is the syscall instruction of a call that returns to `call`. */
+bool arch_is_restart(const struct position *position, const struct position *call);
+
+/* The other architecture whose calls a process can make, as an AUDIT_ARCH_* value. */
+uint32_t arch_compat_architecture(void);
+
+/* Another name under which that architecture has the same call, or NULL. */
+const char *arch_compat_alias(enum call_id call);

@@ -1,0 +1,132 @@
+#include "source/ptrace/dispatch.h"
+
+#include "source/ptrace/lifecycle.h"
+#include "source/ptrace/restart.h"
+#include "source/ptrace/socket_calls.h"
+#include "source/ptrace/syscalls.h"
+
+#include <sys/ptrace.h>
+
+static bool is_command(const struct tracer *tracer, pid_t pid)
+{
+    return tracer->session->command && tracer->session->command->pid == pid;
+}
+
+static void resume(const struct tracer *tracer, struct task *task, int signal)
+{
+    task->stepping = task->phase == TASK_TRACED && (!tracer->config->seccomp || task->in_call ||
+                                                    task->watched || task->suspended.present);
+    ptrace(task->stepping ? PTRACE_SYSCALL : PTRACE_CONT, task->who.tid, NULL, (long)signal);
+}
+
+static void serve_syscall(struct tracer *tracer, struct task *task, const struct stop *stop,
+                          bool interrupted)
+{
+    struct syscall_stop syscall;
+
+    /* A filtered call of a thread that stops at every call stops twice on its way in. */
+    if (stop->kind == STOP_SECCOMP && task->in_call)
+        return;
+    if (!stop_read_syscall(task->who.tid, &syscall))
+        return;
+    if (syscall.moment == MOMENT_ENTRY)
+        syscall_enter(tracer, task, &syscall);
+    else if (syscall.moment == MOMENT_EXIT)
+        syscall_exit(tracer, task, &syscall, interrupted);
+    /* An interrupt that came too late for the last call leaves its wake-up to this one. */
+    task->woken = interrupted && syscall.moment == MOMENT_ENTRY;
+}
+
+static void serve_traced(struct tracer *tracer, struct task *task, const struct stop *stop)
+{
+    bool interrupted = task->interrupted || task->woken;
+    int signal = stop->kind == STOP_SIGNAL ? stop->signal : 0;
+
+    if (stop->kind == STOP_SYSCALL || stop->kind == STOP_SECCOMP) {
+        serve_syscall(tracer, task, stop, interrupted);
+    } else if (stop->kind == STOP_CLONE) {
+        lifecycle_clone(tracer, task, stop);
+    } else if (stop->kind == STOP_SIGNAL || stop->kind == STOP_TRAP) {
+        if (signal != 0)
+            restart_note_signal(tracer, task, signal);
+        if (!task->stepping && !task->watched)
+            syscall_catch_up(tracer, task, interrupted, signal);
+    }
+}
+
+/* The thread stays stopped, as it would untraced, until a SIGCONT makes it report again. */
+static void serve_group_stop(struct tracer *tracer, struct task *task)
+{
+    /* An EINTR that it is returning is the stop's own doing, and stays. */
+    if (task->phase == TASK_TRACED && !task->stepping && !task->watched)
+        syscall_catch_up(tracer, task, false, SIGSTOP);
+    task->watched = true;
+    ptrace(PTRACE_LISTEN, task->who.tid, NULL, NULL);
+}
+
+static void serve_death(struct tracer *tracer, const struct stop *stop)
+{
+    struct task *task = task_find(&tracer->tasks, stop->tid);
+
+    /* Before its id can be reused, so that no signal is forwarded to a stranger. */
+    if (is_command(tracer, stop->tid))
+        session_note_command_exit(tracer->session, stop->wait_status);
+    stop_take(stop);
+    if (task)
+        task_drop(tracer, task);
+}
+
+static void detach(struct tracer *tracer, struct task *task, const struct stop *stop)
+{
+    long signal = stop->kind == STOP_SIGNAL ? stop->signal : 0;
+
+    if (ptrace(PTRACE_DETACH, stop->tid, NULL, signal) == 0 && task)
+        task_drop(tracer, task);
+}
+
+static void serve_task(struct tracer *tracer, struct task *task, const struct stop *stop)
+{
+    if (is_command(tracer, task->who.pid) && (stop->kind == STOP_GROUP || stop->kind == STOP_TRAP))
+        session_note_command_stopped(tracer->session, stop->kind == STOP_GROUP);
+
+    if (stop->kind == STOP_EXITING)
+        lifecycle_exiting(tracer, task);
+    else if (task->phase == TASK_TRACED)
+        serve_traced(tracer, task, stop);
+    task->interrupted = false;
+
+    if (stop->kind == STOP_GROUP)
+        serve_group_stop(tracer, task);
+    else
+        resume(tracer, task, stop->kind == STOP_SIGNAL ? stop->signal : 0);
+}
+
+static struct task *task_at(struct tracer *tracer, const struct stop *stop)
+{
+    struct task *task = stop->kind == STOP_EXEC ? lifecycle_exec(tracer, stop) : NULL;
+
+    if (!task)
+        task = task_find(&tracer->tasks, stop->tid);
+    return task ? task : task_adopt(tracer, stop->tid);
+}
+
+void dispatch_stop(void *context, const struct stop *stop)
+{
+    struct tracer *tracer = context;
+
+    tracer->now_us = session_now(tracer->session);
+    if (stop->kind == STOP_DEAD) {
+        serve_death(tracer, stop);
+    } else {
+        struct task *task = task_at(tracer, stop);
+        if (task && task->phase != TASK_UNWANTED)
+            serve_task(tracer, task, stop);
+        else
+            detach(tracer, task, stop);
+        tracer->stops++;
+        tracer->held_us += session_now(tracer->session) - tracer->now_us;
+    }
+    socket_call_write(tracer);
+    if (tracer->sockets.held)
+        tracer_schedule(tracer, tracer->sockets.held->held_until_us);
+}
