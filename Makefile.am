@@ -33,6 +33,8 @@ include src/output/local.mk
 include src/report/local.mk
 include src/sockets/local.mk
 include src/source/live/local.mk
+include src/source/poll/local.mk
+include src/source/preload/local.mk
 include src/source/ptrace/local.mk
 include src/source/saved/local.mk
 include src/symbols/local.mk
