@@ -5,6 +5,8 @@ libtcptrace_a_SOURCES += \
 	src/decode/messages.h \
 	src/decode/raw_call.c \
 	src/decode/raw_call.h \
+	src/decode/resolver.c \
+	src/decode/resolver.h \
 	src/decode/socket_name.c \
 	src/decode/socket_name.h \
 	src/decode/tcp_info.c \
