@@ -17,7 +17,7 @@ from harness.users import OrdinaryUser
 from lab import Lab, LabUnavailable
 
 # Each test that takes the spawner fixture runs once with each of these.
-SPAWN_MODES = {"plain": []}
+SPAWN_MODES = {"plain": [], "seccomp": ["-f", "--seccomp-bpf"]}
 
 
 def pytest_configure():

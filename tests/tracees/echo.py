@@ -1,6 +1,7 @@
 """An echo server and a client that times its exchanges; numbered datagrams, to show loss."""
 
 import socket
+import sys
 import threading
 import time
 
@@ -17,10 +18,10 @@ def echo(connection):
             connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
 
 
-def serve(address="127.0.0.1"):
+def serve(address="127.0.0.1", connections=sys.maxsize):
     listener = listen(address)
     say(port=port_of(listener))
-    while True:
+    for _ in range(int(connections)):
         threading.Thread(target=echo, args=listener.accept()[:1]).start()
 
 
