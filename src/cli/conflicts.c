@@ -127,14 +127,36 @@ static void explain(struct buffer *out, option_set facts)
         buffer_add_string(out, "nothing to trace: give a command, -p PID or -r FILE (see --help)");
 }
 
+/* Fails with the message, unless it is empty, and frees it. */
+static bool refuse(struct buffer *message, struct error *error)
+{
+    if (message->length == 0)
+        return true;
+    fail_with(error, STATUS_USAGE, "%s", buffer_string(message));
+    buffer_deinit(message);
+    return false;
+}
+
 bool conflicts_check(const struct options *options, struct error *error)
 {
     struct buffer message = {0};
 
     explain(&message, gather_facts(options));
-    if (message.length == 0)
-        return true;
-    fail_with(error, STATUS_USAGE, "%s", buffer_string(&message));
-    buffer_deinit(&message);
-    return false;
+    return refuse(&message, error);
+}
+
+bool conflicts_check_rtt_log(const struct options *options, const char *name, struct error *error)
+{
+    option_set facts = gather_facts(options);
+    option_set needy = O(TRACE) | O(LPORT) | O(RPORT) | O(LADDR) | O(RADDR) | O(IPV4) | O(IPV6) |
+                       O(SINCE) | O(UNTIL) | O(INTERVAL) | O(BY_LADDR) | O(BY_RADDR) |
+                       O(FAILED_ONLY) | O(SLOWER) | (facts & F(BY_FILE) ? 0 : O(BY));
+    struct buffer message = {0};
+
+    if (facts & needy) {
+        add_first_name(&message, facts & needy);
+        buffer_printf(&message,
+                      " cannot be used with %s: an RTT log has no times, sockets or calls", name);
+    }
+    return refuse(&message, error);
 }

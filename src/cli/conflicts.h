@@ -4,3 +4,7 @@
 #include "cli/options.h"
 
 MUST_CHECK bool conflicts_check(const struct options *options, struct error *error);
+
+/* Refuses what needs more than the bare values in the RTT log of this name. */
+MUST_CHECK bool conflicts_check_rtt_log(const struct options *options, const char *name,
+                                        struct error *error);

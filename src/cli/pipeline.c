@@ -72,8 +72,6 @@ static void put_start(struct pipeline *pipeline, const struct event *event)
     }
     count(pipeline, &start);
 
-    if (start.thinned)
-        pipeline_mark_partial(pipeline, "-Z or --slower kept lines out of the trace");
     if (OPTION_GIVEN(options, FAILED_ONLY) || OPTION_GIVEN(options, SLOWER))
         EVENT_SET(&start, thinned, true);
     outlet_put_event(pipeline->outlet, &start);

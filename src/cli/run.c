@@ -1,7 +1,9 @@
 #include "cli/run.h"
 
+#include "cli/conflicts.h"
 #include "cli/pipeline.h"
 #include "source/live/live.h"
+#include "source/saved/replay.h"
 #include <config.h>
 
 #include <errno.h>
@@ -18,7 +20,8 @@
 struct run {
     struct options options;
     struct console console;
-    struct live *live;
+    struct live *live; /* one of these two is the source */
+    struct replay *replay;
     int wait_status; /* the command's */
     bool output_failed;
 };
@@ -81,21 +84,57 @@ static bool record(struct run *run, struct pipeline *pipeline, struct error *err
     return live_run(run->live, &client, &run->wait_status, error);
 }
 
+static void mark_partial(void *context, const char *reason)
+{
+    pipeline_mark_partial(context, reason);
+}
+
+static bool play_back(struct run *run, struct pipeline *pipeline, struct error *error)
+{
+    struct replay_client client = {
+        .sink = pipeline_sink(pipeline),
+        .notifier = console_notifier(&run->console),
+        .filter = &run->options.filter,
+        .window = run->options.window,
+        .partial = mark_partial,
+        .context = pipeline,
+        .stop = &pipeline->outlet->ended,
+    };
+
+    if (!replay_run(run->replay, &client, error))
+        return false;
+    pipeline_finish(pipeline);
+    return true;
+}
+
+static bool open_source(struct run *run, struct error *error)
+{
+    if (!OPTION_GIVEN(&run->options, READ)) {
+        run->live = live_create(&run->options.live, error);
+        return run->live != NULL;
+    }
+    run->replay = replay_create(&run->options.files, error);
+    if (!run->replay)
+        return false;
+
+    const char *rtt_log = replay_rtt_log(run->replay);
+    return !rtt_log || conflicts_check_rtt_log(&run->options, rtt_log, error);
+}
+
 static bool trace(struct run *run, struct error *error)
 {
     const struct options *options = &run->options;
     struct outlet outlet;
     struct pipeline pipeline;
 
-    run->live = live_create(&options->live, error);
-    if (!run->live)
+    if (!open_source(run, error))
         return false;
     if (!console_open(&run->console, OPTION_GIVEN(options, QUIET), error) ||
         !outlet_open(&outlet, options, &run->console, error))
         return false;
 
     pipeline_init(&pipeline, options, &outlet);
-    bool done = record(run, &pipeline, error);
+    bool done = run->live ? record(run, &pipeline, error) : play_back(run, &pipeline, error);
     pipeline_deinit(&pipeline);
     run->output_failed = !outlet_close(&outlet);
     return done;
@@ -134,6 +173,8 @@ int run_command_line(int argc, char **argv)
     console_close(&run.console);
     if (run.live)
         live_destroy(run.live);
+    if (run.replay)
+        replay_destroy(run.replay);
     options_deinit(&run.options);
 
     if (WIFSIGNALED(run.wait_status))

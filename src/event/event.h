@@ -10,7 +10,8 @@
  *
  * What each type carries, beside who (pid, tid, comm) and the socket (proto ... path, conn, host):
  *
- *   start      version engine hostname kernel utc_offset_s filters thinned poll_interval_us
+ *   start      version engine hostname kernel utc_offset_s filters thinned poll_interval_us, and
+ *              partial if it stands in for a lost header
  *   stop       dur_us cpu_us stops held_us probe_us
  *   syscall    name op fd size option ret errno dur_us bytes data nodelay depth stack tcp.
  *              A successful accept describes the new socket, whose descriptor is ret. socket() has
@@ -30,6 +31,9 @@
 #include "event/fields.h"
 
 #define TRACE_FORMAT_VERSION 1
+
+/* Where runs are merged, run N numbers its connections from (N - 1) times this. */
+#define CONNS_PER_RUN INT64_C(1000000000)
 
 enum event_type {
     EVENT_START,

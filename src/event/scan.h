@@ -65,9 +65,8 @@ static inline bool scan_literal(struct scan *scan, const char *expected)
 /* Skips spaces, tabs and line ends. */
 static inline void scan_blanks(struct scan *scan)
 {
-    while (scan_char(scan, ' ') || scan_char(scan, '\t') || scan_char(scan, '\r') ||
-           scan_char(scan, '\n'))
-        ;
+    while (!scan_done(scan) && (*scan->at == ' ' || (*scan->at >= '\t' && *scan->at <= '\r')))
+        scan->at++;
 }
 
 /* Digits alone, whose value is at most `most`. */
@@ -85,15 +84,54 @@ static inline bool scan_digits(struct scan *scan, int64_t most, int64_t *value)
     return scan->at != first && sum <= most;
 }
 
-/* Any int64_t but the lowest. */
 static inline bool scan_int(struct scan *scan, int64_t *value)
 {
-    bool negative = scan_char(scan, '-');
-
+    if (!scan_char(scan, '-'))
+        return scan_digits(scan, INT64_MAX, value);
+    /* The one value whose magnitude does not fit. */
+    if (scan_literal(scan, "9223372036854775808")) {
+        *value = INT64_MIN;
+        return true;
+    }
     if (!scan_digits(scan, INT64_MAX, value))
         return false;
-    *value = negative ? -*value : *value;
+    *value = -*value;
     return true;
+}
+
+/* What comes before the next `stop`, which is consumed too. */
+static inline bool scan_until(struct scan *scan, char stop, struct scan *before)
+{
+    const char *found = memchr(scan->at, stop, scan_left(scan));
+
+    if (!found)
+        return false;
+    *before = (struct scan){scan->at, found};
+    scan->at = found + 1;
+    return true;
+}
+
+/* What is between double quotes, with its backslash escapes left in. Each of those is whole. */
+static inline bool scan_quoted(struct scan *scan, struct scan *inside)
+{
+    if (!scan_char(scan, '"'))
+        return false;
+    inside->at = scan->at;
+    while (!scan_done(scan) && *scan->at != '"')
+        scan->at += *scan->at == '\\' && scan_left(scan) > 1 ? 2 : 1;
+    inside->end = scan->at;
+    return scan_char(scan, '"');
+}
+
+static inline bool scan_equals(struct scan scan, const char *text)
+{
+    return scan_literal(&scan, text) && scan_done(&scan);
+}
+
+/* Where `text` first occurs, or NULL. */
+static inline const char *scan_find(struct scan scan, const char *text)
+{
+    return memmem(scan.at, scan_left(&scan), text, strlen(text));
 }
 
 /* A number such as 20 or 20.14, times 10^decimals. Further decimals are cut. */

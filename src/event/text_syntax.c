@@ -17,3 +17,11 @@ enum call_class implied_op(const struct event *event)
         return CLASS_NONE;
     return call_table[call_named(event->name, strlen(event->name))].class;
 }
+
+void imply_op(struct event *event)
+{
+    enum call_class class = EVENT_HAS(event, op) ? CLASS_NONE : implied_op(event);
+
+    if (class != CLASS_NONE)
+        EVENT_SET(event, op, class);
+}

@@ -8,6 +8,7 @@
 #include "event/timestamp.h"
 
 #define TEXT_MARK "# tcptrace "
+#define TEXT_REPORT_MARK "=== tcptrace "
 #define TEXT_FRAME_MARK " > "
 #define TEXT_INDENT "| "
 #define TEXT_ENTER "-> "
@@ -46,6 +47,9 @@ static inline int64_t implied_ts_us(int64_t previous_us, int64_t time_us, int64_
 
 /* The class that the call's name implies, or CLASS_NONE. */
 enum call_class implied_op(const struct event *event);
+
+/* Gives the event that class, unless it has one. */
+void imply_op(struct event *event);
 
 /* Whether `ret` counts as `bytes` unless the line says otherwise. */
 static inline bool ret_implies_bytes(const struct event *event)

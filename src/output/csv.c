@@ -1,10 +1,8 @@
 #include "output/csv.h"
 
-#include "base/alloc.h"
 #include "base/text.h"
+#include "event/json_scan.h"
 #include "event/timestamp.h"
-
-#include <json.h>
 
 #define ROW_END "\r\n"
 #define NO_FIELD (FIELD_SET_SIZE - 1)
@@ -131,9 +129,11 @@ static void add_row_start(struct buffer *out, const char *type, int64_t ts_us, i
 {
     buffer_add_string(out, type);
     buffer_add_char(out, ',');
-    timestamp_format(out, ts_us, utc_offset_s);
+    if (ts_us != 0)
+        timestamp_format(out, ts_us, utc_offset_s);
     buffer_add_char(out, ',');
-    buffer_add_int(out, ts_us);
+    if (ts_us != 0)
+        buffer_add_int(out, ts_us);
 }
 
 void csv_add_record(const struct event *event, int64_t utc_offset_s, struct buffer *out)
@@ -149,41 +149,60 @@ void csv_add_record(const struct event *event, int64_t utc_offset_s, struct buff
     buffer_add_string(out, ROW_END);
 }
 
-static void add_report_row(struct buffer *out, json_object *record, int64_t utc_offset_s)
+/* The value of a JSON object's member, as it is written; empty if there is none. */
+static struct scan member_named(struct scan object, const char *name)
 {
-    const char *type = json_object_get_string(json_object_object_get(record, "type"));
+    struct json_walk walk = {0};
+    struct scan key;
 
-    if (!type || (strcmp(type, "hist") != 0 && strcmp(type, "finding") != 0))
-        return;
-    add_row_start(out, type, json_object_get_int64(json_object_object_get(record, "ts_us")),
-                  utc_offset_s);
+    while (json_next_member(&object, &walk, &key)) {
+        const char *value = object.at;
+
+        if (json_skip_value(&object) && scan_equals(key, name))
+            return (struct scan){value, object.at};
+    }
+    return (struct scan){object.end, object.end};
+}
+
+static void add_report_cell(struct buffer *out, struct scan value)
+{
+    struct buffer scratch = {0};
+    struct scan text = value;
+
+    if (scan_at_digit(&value))
+        buffer_add(out, value.at, scan_left(&value));
+    else if (!scan_done(&value) && (*value.at != '"' || json_scan_string(&value, &scratch, &text)))
+        add_text_cell(out, text.at, scan_left(&text));
+    buffer_deinit(&scratch);
+}
+
+static void add_report_row(struct buffer *out, const char *type, struct scan record,
+                           int64_t utc_offset_s)
+{
+    struct scan time = member_named(record, "ts_us");
+    int64_t ts_us = 0;
+
+    add_row_start(out, type, scan_int(&time, &ts_us) ? ts_us : 0, utc_offset_s);
     for (size_t i = 0; i < COUNT_OF(columns); i++) {
-        json_object *value = json_object_object_get(record, column_name(&columns[i]));
-        const char *text = json_object_get_string(value);
-
         buffer_add_char(out, ',');
-        if (json_object_is_type(value, json_type_int))
-            buffer_add_string(out, text);
-        else if (text)
-            add_text_cell(out, text, strlen(text));
+        add_report_cell(out, member_named(record, column_name(&columns[i])));
     }
     buffer_add_string(out, ROW_END);
 }
 
 void csv_add_report(const char *json, size_t length, int64_t utc_offset_s, struct buffer *out)
 {
-    json_tokener *tokener = json_tokener_new();
+    struct scan lines = {json, json + length};
+    struct scan record;
 
-    if (!tokener)
-        out_of_memory();
-    for (const char *end = NULL; length > 0 && (end = memchr(json, '\n', length));) {
-        json_object *record = json_tokener_parse_ex(tokener, json, (int)(end - json));
+    while (scan_until(&lines, '\n', &record)) {
+        struct scan type = member_named(record, "type");
 
-        add_report_row(out, record, utc_offset_s);
-        json_object_put(record);
-        json_tokener_reset(tokener);
-        length -= (size_t)(end + 1 - json);
-        json = end + 1;
+        if (scan_equals(type, "\"hist\""))
+            add_report_row(out, "hist", record, utc_offset_s);
+        else if (scan_equals(type, "\"finding\""))
+            add_report_row(out, "finding", record, utc_offset_s);
+        else if (scan_equals(member_named(record, "section"), "\"notes\""))
+            add_report_row(out, "summary", record, utc_offset_s);
     }
-    json_tokener_free(tokener);
 }

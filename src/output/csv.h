@@ -6,5 +6,6 @@
 void csv_add_header(struct buffer *out);
 void csv_add_record(const struct event *event, int64_t utc_offset_s, struct buffer *out);
 
-/* Appends a row for each `hist` and `finding` in a report that was rendered as JSON Lines. */
+/* Appends a row for each histogram, finding and note in a report that was rendered as JSON Lines.
+ */
 void csv_add_report(const char *json, size_t length, int64_t utc_offset_s, struct buffer *out);

@@ -1,8 +1,7 @@
 #include "output/json.h"
 
 #include "base/text.h"
-
-#define REPLACEMENT_CHARACTER 0xfffd
+#include "event/unicode.h"
 
 static bool is_plain_ascii(uint8_t byte)
 {

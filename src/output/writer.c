@@ -34,7 +34,9 @@ void writer_add(struct writer *writer, const struct event *event, struct buffer 
 
     switch (writer->format) {
     case FORMAT_TEXT:
-        text_add_record(writer, event, out);
+        /* A line for each value of an RTT log would only bury the histogram. */
+        if (event->type != EVENT_SAMPLE || event->ts_us != 0)
+            text_add_record(writer, event, out);
         break;
     case FORMAT_JSON:
         json_add_record(event, out);

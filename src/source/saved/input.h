@@ -1,0 +1,20 @@
+/* A file's bytes as UTF-8, whether it is plain or gzipped, UTF-8 or UTF-16. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/messages.h"
+
+struct input;
+
+/* Takes over `fd`. `name` is for messages, and must outlive the input. */
+struct input *input_create(int fd, const char *name);
+void input_destroy(struct input *input);
+
+/*
+ * Appends what comes next, without waiting for more than a pipe has; nothing at the end. Refuses
+ * files that are plainly something else, such as a packet capture, by name.
+ */
+MUST_CHECK bool input_read(struct input *input, struct buffer *out, struct error *error);
+
+/* At the end: whether compressed data stopped short. */
+bool input_was_cut(const struct input *input);

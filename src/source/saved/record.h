@@ -1,0 +1,67 @@
+/* An event being read, with room for all that it points to, and what both readers do to it. */
+#pragma once
+
+#include "event/event.h"
+#include "event/scan.h"
+
+#define FIELD_INDEX_SIZE 512
+
+/* What a line turned out to be. */
+enum line_kind {
+    LINE_RECORD,
+    LINE_DATE,   /* a text trace's date line */
+    LINE_REPORT, /* part of a report */
+    LINE_NEWER,  /* a start record from a later version of the format */
+    LINE_OTHER,
+};
+
+/* Finds fields by name. */
+struct field_index {
+    const struct field *fields;
+    struct {
+        uint8_t id;
+        uint8_t length; /* of the name; 0 in an empty slot */
+    } slots[FIELD_INDEX_SIZE];
+};
+
+/* With `text_keys`, by the keys of a text trace instead. */
+void field_index_init(struct field_index *index, const struct field *fields, size_t count,
+                      bool text_keys);
+
+/* The field's id, or -1. */
+int field_index_find(const struct field_index *index, struct scan name);
+
+struct record {
+    struct event event;
+    struct block *blocks; /* the newest first */
+    const char **items;   /* of the list being read */
+    size_t item_count;
+    size_t item_capacity;
+    struct frame *frames;
+    size_t frame_capacity;
+};
+
+void record_deinit(struct record *record);
+
+/* Empties the event, and frees what it pointed to. */
+void record_clear(struct record *record);
+
+/* A copy that lasts until the record is cleared. */
+struct bytes record_keep_bytes(struct record *record, struct scan bytes);
+
+/* Likewise, made fit for a text field. */
+const char *record_keep_text(struct record *record, struct scan bytes);
+
+void record_add_item(struct record *record, const char *text);
+
+/* The items added since the last call. */
+struct text_list record_take_list(struct record *record);
+
+/* Adds a zeroed frame to the event's stack. */
+struct frame *record_add_frame(struct record *record);
+
+/* Reads the name of an enum's value, or the number of an errno or a state that has none. */
+MUST_CHECK bool enum_parse(const struct field *field, struct scan name, int *value);
+
+/* Whether the event's numbers are in the ranges that the rest of tcptrace relies on. */
+bool event_is_sound(const struct event *event);

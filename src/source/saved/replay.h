@@ -1,0 +1,38 @@
+/*
+ * Saved traces as a source: merges files by time, and slices them. It needs no privileges, and its
+ * memory does not grow with a file's length.
+ */
+#pragma once
+
+#include "event/filter.h"
+#include "event/window.h"
+
+#include <stdatomic.h>
+
+struct replay_client {
+    /* Every event has `file` set. Those that -e hides are still sent; those outside the window not.
+     */
+    struct event_sink sink;
+    struct notifier notifier;
+    const struct filter *filter;
+    struct window window;
+
+    /* Says that records are missing, with a reason that completes "This report is partial: ". */
+    void (*partial)(void *context, const char *reason);
+    void *context;
+
+    const atomic_bool *stop; /* set when there is no point in going on */
+};
+
+struct replay;
+
+/* Reads each file up to its first record, so that a bad one is refused before anything is written.
+ */
+struct replay *replay_create(const struct text_list *files, struct error *error);
+void replay_destroy(struct replay *replay);
+
+/* The name of a file that holds RTTs alone, with no times, sockets or calls; NULL if none does. */
+const char *replay_rtt_log(const struct replay *replay);
+
+MUST_CHECK bool replay_run(struct replay *replay, const struct replay_client *client,
+                           struct error *error);

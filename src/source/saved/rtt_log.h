@@ -1,0 +1,13 @@
+/* Reads the lines of an RTT log: one number, in milliseconds, as --format=rtt writes it. */
+#pragma once
+
+#include "event/scan.h"
+
+enum rtt_line {
+    RTT_NONE,
+    RTT_SAMPLE,
+    RTT_FULL_SAMPLE, /* with three decimals, as tcptrace writes it, so that a cut can be seen */
+    RTT_COMMA,       /* 1,234 is one millisecond in some countries and a thousand in others */
+};
+
+enum rtt_line rtt_read_line(struct scan line, int64_t *rtt_us);

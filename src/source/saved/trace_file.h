@@ -1,0 +1,48 @@
+/*
+ * One saved file as a series of events: text, JSON Lines or an RTT log, told apart by content,
+ * among whatever else was written to the same place. Every run begins with a `start`; one that has
+ * lost its own gets a stand-in with `partial` set. An RTT log has only samples, with no time.
+ */
+#pragma once
+
+#include "source/saved/calendar.h"
+#include "source/saved/diagnosis.h"
+#include "source/saved/json_reader.h"
+#include "source/saved/lines.h"
+#include "source/saved/text_reader.h"
+
+enum file_content {
+    CONTENT_UNKNOWN,
+    CONTENT_TRACE,
+    CONTENT_RTT_LOG,
+};
+
+struct trace_file {
+    const struct event *event; /* the latest, valid until the next is read */
+
+    /* What has been learnt so far. */
+    enum file_content content;
+    int64_t skipped; /* lines that tcptrace did not write */
+    int64_t first_skipped;
+    bool lacks_end;
+    bool lacks_date;
+
+    struct lines lines;
+    struct text_reader text;
+    struct json_reader json;
+    struct record record;
+    struct event stand_in;
+    struct calendar calendar;
+    enum diagnosis diagnosis;
+    int64_t open_runs;
+    bool line_is_unread; /* the latest line ended a stack, and has yet to be looked at */
+    bool in_report;
+    bool samples_are_full;
+};
+
+/* Takes over `fd`. `name` is for messages. */
+void trace_file_init(struct trace_file *file, int fd, const char *name);
+void trace_file_deinit(struct trace_file *file);
+
+/* A file with no events at all fails, with what it seems to be. */
+enum read_result trace_file_next(struct trace_file *file, struct error *error);
