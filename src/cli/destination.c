@@ -72,7 +72,6 @@ int destination_begin(struct destination *destination)
     destination->created = false;
     if (!destination->replaces || !S_ISREG(destination->status.st_mode))
         return 0;
-    destination->status.st_size = 0;
     return ftruncate(destination->fd, 0) == 0 ? 0 : errno;
 }
 

@@ -128,7 +128,9 @@ static void begin(struct outlet *outlet)
     int result = destination_begin(&outlet->destination);
     if (result != 0)
         on_failure(outlet, result);
-    if (outlet->options->format == FORMAT_CSV && outlet->destination.status.st_size == 0)
+    bool continues =
+        OPTION_GIVEN(outlet->options, APPEND) && outlet->destination.status.st_size > 0;
+    if (outlet->options->format == FORMAT_CSV && !continues)
         csv_add_header(&outlet->text);
     send_text(outlet, 0, PRIORITY_REPORT);
 }
