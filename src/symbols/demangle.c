@@ -1,0 +1,44 @@
+#include "symbols/demangle.h"
+
+#include <libiberty/demangle.h>
+#include <setjmp.h>
+
+#define MANGLED_BYTES_MAX 1024
+#define DEMANGLED_BYTES_MAX 1024
+
+struct output {
+    struct buffer *text;
+    jmp_buf escape;
+};
+
+/* Back references let a short name expand without end, and the callback has no way to say stop. */
+static void add_part(const char *part, size_t length, void *context)
+{
+    struct output *output = context;
+    size_t room = DEMANGLED_BYTES_MAX - output->text->length;
+
+    buffer_add(output->text, part, MIN(length, room));
+    if (length > room)
+        longjmp(output->escape, 1);
+}
+
+const char *demangle(struct buffer *scratch, const char *name, enum name_form form)
+{
+    const int options = form == NAME_WITH_PARAMETERS ? DMGL_PARAMS | DMGL_ANSI : DMGL_ANSI;
+    struct output output = {.text = scratch};
+
+    if (name[0] != '_' || strnlen(name, MANGLED_BYTES_MAX) == MANGLED_BYTES_MAX)
+        return name;
+    if (setjmp(output.escape) != 0) {
+        buffer_add_string(scratch, "...");
+        return buffer_string(scratch);
+    }
+    /* Rust's older names are valid C++ ones too, so it goes first. */
+    scratch->length = 0;
+    if (rust_demangle_callback(name, options, add_part, &output))
+        return buffer_string(scratch);
+    scratch->length = 0;
+    if (cplus_demangle_v3_callback(name, options, add_part, &output))
+        return buffer_string(scratch);
+    return name;
+}

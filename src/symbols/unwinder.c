@@ -1,0 +1,206 @@
+/*
+ * libunwind caches unwinding rules by address. Here it never sees the addresses at which a process
+ * has its code: each object gets a window of its own, in the range that no real address can have.
+ * So one cache serves all processes, and exec and dlclose cannot make it stale.
+ */
+#include "symbols/unwinder.h"
+
+#include <libunwind.h>
+
+#define WINDOWS_START (UINT64_C(1) << 63)
+#define WINDOW_BITS 32
+#define WINDOW_BYTES (UINT64_C(1) << WINDOW_BITS)
+#define WINDOW_COUNT (UINT64_C(1) << 30)
+/* Object ids start at 1, which leaves the first window for the search table. */
+#define TABLE_ADDRESS WINDOWS_START
+
+#define CACHED_RULES 4096
+#define PAGE_BYTES 4096
+#define CACHED_PAGES 8
+#define READS_PER_STACK_MAX 1000000
+#define FRAME_BYTES_MAX (UINT64_C(8) << 20)
+
+/* Exported for libunwind's own ptrace and core file libraries, but in no public header. */
+int UNW_OBJ(dwarf_search_unwind_table)(unw_addr_space_t, unw_word_t, unw_dyn_info_t *,
+                                       unw_proc_info_t *, int, void *);
+
+struct unwinder {
+    unw_addr_space_t rules;
+    struct memory memory;
+    size_t reads;
+    uint64_t page_addresses[CACHED_PAGES];
+    uint8_t pages[CACHED_PAGES][PAGE_BYTES];
+
+    /* The step in progress. */
+    uint64_t window;
+    const struct cfi_table *cfi;
+    const struct cfi_entry *entry;
+    struct registers registers;
+};
+
+static bool read_stack(struct unwinder *unwinder, uint64_t address, uint64_t *word)
+{
+    uint64_t within = address % PAGE_BYTES;
+    uint64_t page = address - within;
+    size_t slot = page / PAGE_BYTES % CACHED_PAGES;
+
+    if (page == 0 || within > PAGE_BYTES - sizeof *word)
+        return false;
+    if (unwinder->page_addresses[slot] != page) {
+        unwinder->page_addresses[slot] = 0;
+        unwinder->reads += PAGE_BYTES / sizeof *word;
+        if (!unwinder->memory.read(&unwinder->memory, page, unwinder->pages[slot], PAGE_BYTES))
+            return false;
+        unwinder->page_addresses[slot] = page;
+    }
+    memcpy(word, unwinder->pages[slot] + within, sizeof *word);
+    return true;
+}
+
+/* The rest of a window reads as zero: libunwind follows pointers to handlers that we never use. */
+static uint64_t read_window(const struct unwinder *unwinder, uint64_t address)
+{
+    const struct cfi_table *cfi = unwinder->cfi;
+    uint64_t offset = address - unwinder->window - cfi->address;
+    uint64_t word = 0;
+
+    for (size_t i = 0; i < sizeof word; i++) {
+        if (offset + i < cfi->length)
+            word |= (uint64_t)cfi->bytes[offset + i] << (i * 8);
+    }
+    return word;
+}
+
+static int access_memory(unw_addr_space_t rules, unw_word_t address, unw_word_t *word, int write,
+                         void *context)
+{
+    struct unwinder *unwinder = context;
+
+    (void)rules;
+    if (write || ++unwinder->reads > READS_PER_STACK_MAX)
+        return -UNW_EINVAL;
+    if (address < WINDOWS_START)
+        return read_stack(unwinder, address, word) ? 0 : -UNW_EINVAL;
+    /* The table's one row says: from the lowest address on, use the FDE at the table's base. */
+    *word = address == TABLE_ADDRESS ? (uint32_t)INT32_MIN : read_window(unwinder, address);
+    return 0;
+}
+
+static int access_register(unw_addr_space_t rules, unw_regnum_t number, unw_word_t *word, int write,
+                           void *context)
+{
+    const struct unwinder *unwinder = context;
+
+    (void)rules;
+    if (write || number < 0 || number >= REGISTER_COUNT)
+        return -UNW_EBADREG;
+    *word = unwinder->registers.values[number];
+    return 0;
+}
+
+static int find_procedure(unw_addr_space_t rules, unw_word_t address, unw_proc_info_t *procedure,
+                          int need_rules, void *context)
+{
+    const struct unwinder *unwinder = context;
+    unw_dyn_info_t table = {
+        .start_ip = address,
+        .end_ip = address + 1,
+        .format = UNW_INFO_FORMAT_REMOTE_TABLE,
+        .u.rti = {.segbase = unwinder->window + unwinder->cfi->address + unwinder->entry->offset,
+                  .table_data = TABLE_ADDRESS,
+                  .table_len = 1},
+    };
+    int result =
+        UNW_OBJ(dwarf_search_unwind_table)(rules, address, &table, procedure, need_rules, context);
+
+    /* Told that there is no information, libunwind would guess. */
+    return result == -UNW_ENOINFO ? -UNW_EINVAL : result;
+}
+
+static void release_procedure(unw_addr_space_t rules, unw_proc_info_t *procedure, void *context)
+{
+    (void)rules, (void)procedure, (void)context;
+}
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): libunwind sets the type. */
+static int find_dynamic_list(unw_addr_space_t rules, unw_word_t *address, void *context)
+{
+    (void)rules, (void)address, (void)context;
+    return -UNW_ENOINFO;
+}
+
+struct unwinder *unwinder_create(void)
+{
+    struct unwinder *unwinder = xcalloc(1, sizeof *unwinder);
+    unw_accessors_t accessors = {
+        .find_proc_info = find_procedure,
+        .put_unwind_info = release_procedure,
+        .get_dyn_info_list_addr = find_dynamic_list,
+        .access_mem = access_memory,
+        .access_reg = access_register,
+    };
+
+    unwinder->rules = unw_create_addr_space(&accessors, 0);
+    if (!unwinder->rules)
+        out_of_memory();
+    unw_set_caching_policy(unwinder->rules, UNW_CACHE_GLOBAL);
+    unw_set_cache_size(unwinder->rules, CACHED_RULES, 0);
+    return unwinder;
+}
+
+void unwinder_destroy(struct unwinder *unwinder)
+{
+    unw_destroy_addr_space(unwinder->rules);
+    free(unwinder);
+}
+
+void unwinder_begin(struct unwinder *unwinder, struct memory memory)
+{
+    unwinder->memory = memory;
+    unwinder->reads = 0;
+    memset(unwinder->page_addresses, 0, sizeof unwinder->page_addresses);
+}
+
+/* Go and JIT compilers keep frame pointers instead of .eh_frame. */
+static bool step_by_frame_pointer(struct unwinder *unwinder, uint64_t *values)
+{
+    uint64_t frame = values[REGISTER_FRAME];
+
+    if (frame % sizeof frame != 0 || frame - values[REGISTER_STACK] > FRAME_BYTES_MAX)
+        return false;
+    values[REGISTER_STACK] = frame + 2 * sizeof frame;
+    return read_stack(unwinder, frame, &values[REGISTER_FRAME]) &&
+           read_stack(unwinder, frame + sizeof frame, &values[REGISTER_IP]);
+}
+
+static bool step_by_rules(struct unwinder *unwinder, uint64_t *values)
+{
+    unw_cursor_t cursor;
+
+    if (unw_init_remote(&cursor, unwinder->rules, unwinder) != 0 || unw_step(&cursor) <= 0)
+        return false;
+    for (int number = 0; number < REGISTER_COUNT; number++) {
+        if (unw_get_reg(&cursor, number, &values[number]) != 0)
+            values[number] = 0;
+    }
+    return true;
+}
+
+bool unwinder_step(struct unwinder *unwinder, const struct code_location *location,
+                   const struct cfi_entry *entry, struct registers *registers)
+{
+    uint64_t stack_before = registers->values[REGISTER_STACK];
+
+    registers->after_call = !entry || !entry->is_signal_frame;
+    if (!entry || location->address >= WINDOW_BYTES || location->object->id >= WINDOW_COUNT)
+        return step_by_frame_pointer(unwinder, registers->values);
+
+    unwinder->window = WINDOWS_START + (location->object->id << WINDOW_BITS);
+    unwinder->cfi = &location->object->cfi;
+    unwinder->entry = entry;
+    unwinder->registers = *registers;
+    unwinder->registers.values[REGISTER_IP] = unwinder->window + location->address;
+    /* Only a signal handler can be on another stack than its caller. */
+    return step_by_rules(unwinder, registers->values) &&
+           (entry->is_signal_frame || registers->values[REGISTER_STACK] >= stack_before);
+}
