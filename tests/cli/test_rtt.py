@@ -9,6 +9,7 @@ import pytest
 from harness.paths import tracee
 from lab import Peer
 
+LAB_ATTEMPTS = 8
 BCC_ROW = re.compile(r"^ *(\d+) -> (\d+) *: (\d+) *\|[* ]{40}\|$", re.M)
 MM_ROW = re.compile(r"^ *(\d+) \|[* ]{50} (\d+)$", re.M)
 
@@ -22,7 +23,14 @@ def trace_peers(processes, tcptrace, make_lab):
         port = processes.start([*lab.far, *tracee("echo.py", "serve", "::")]).read_json()["port"]
         addresses = [getattr(peer, family) for peer in lab.peers]
         client = tracee("echo.py", "converse", port, exchanges, *addresses)
-        return tcptrace.run(client, *options, prefix=lab.near, **keywords), addresses
+        # A busy machine can hold a packet up, and then the true RTT is not the one that was set.
+        # The client's own readings tell when that happened; tcptrace's have no say.
+        for _ in range(LAB_ATTEMPTS):
+            result = tcptrace.run(client, *options, prefix=lab.near, **keywords)
+            highest_ms = [result.facts["highest_rtt_ms"][address] for address in addresses]
+            if highest_ms == pytest.approx(rtts_ms, rel=0.08):
+                return result, addresses
+        pytest.fail(f"the lab could not keep to {rtts_ms} ms: the client saw {highest_ms}")
 
     return trace
 

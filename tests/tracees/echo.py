@@ -1,6 +1,7 @@
 """An echo server and a client that times its exchanges; numbered datagrams, to show loss."""
 
 import socket
+import struct
 import sys
 import threading
 import time
@@ -8,6 +9,12 @@ import time
 from support import connect, listen, port_of, receive, run_scenario, say
 
 MESSAGE = b"ping"
+TCP_INFO_RTT = struct.Struct("68xI")
+
+
+def smoothed_rtt_ms(sock):
+    info = sock.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, TCP_INFO_RTT.size)
+    return TCP_INFO_RTT.unpack(info)[0] / 1000
 
 
 def echo(connection):
@@ -26,18 +33,20 @@ def serve(address="127.0.0.1", connections=sys.maxsize):
 
 
 def converse(port, exchanges, *addresses):
-    """Talks to all the addresses at once, and says the quickest exchange with each."""
-    quickest_ms = {}
+    """Talks to all the addresses at once, and says each one's quickest exchange and highest RTT."""
+    quickest_ms, highest_rtt_ms = {}, {}
 
     def talk(address):
         with connect(address, int(port)) as client:
-            times = []
+            times, rtts = [], [smoothed_rtt_ms(client)]
             for _ in range(int(exchanges)):
                 start = time.monotonic()
                 client.sendall(MESSAGE)
                 assert receive(client, len(MESSAGE)) == MESSAGE
                 times.append(time.monotonic() - start)
+                rtts.append(smoothed_rtt_ms(client))
             quickest_ms[address] = min(times) * 1000
+            highest_rtt_ms[address] = max(rtts)
             algorithm = client.getsockopt(socket.IPPROTO_TCP, socket.TCP_CONGESTION, 16)
             say(congestion=algorithm.rstrip(b"\0").decode())
 
@@ -46,7 +55,7 @@ def converse(port, exchanges, *addresses):
         thread.start()
     for thread in threads:
         thread.join()
-    say(quickest_ms=quickest_ms)
+    say(quickest_ms=quickest_ms, highest_rtt_ms=highest_rtt_ms)
 
 
 def send_numbers(address, port, count):
