@@ -18,3 +18,8 @@ libtcptrace_a_SOURCES += \
 	src/cli/pipeline.h \
 	src/cli/run.c \
 	src/cli/run.h
+
+unit_tests += tests/unit/options_test
+tests_unit_options_test_LDADD = $(unit_libs)
+
+include completions/local.mk

@@ -12,3 +12,6 @@ libtcptrace_a_SOURCES += \
 	src/output/text_values.h \
 	src/output/writer.c \
 	src/output/writer.h
+
+unit_tests += tests/unit/queue_test
+tests_unit_queue_test_LDADD = $(unit_libs)

@@ -1,0 +1,34 @@
+# "make fuzz" runs each libFuzzer target. It needs clang, and builds objects of its own, so it works
+# in any build folder. What a run learns stays in tests/fuzz/NAME-corpus for the next.
+FUZZ_CC = clang
+FUZZ_FLAGS = -max_total_time=60
+
+fuzz_names = dns trace
+fuzz_cflags = -std=gnu11 -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
+fuzz_folders = analyze base dns event output report source/saved
+fuzz_sources = $(filter %.c,$(filter $(foreach folder,$(fuzz_folders),src/$(folder)/%),$(libtcptrace_a_SOURCES)))
+fuzz_objects = $(fuzz_sources:%.c=tests/fuzz/objects/%.o)
+fuzz_headers = $(addprefix $(srcdir)/,$(filter %.h %.def,$(libtcptrace_a_SOURCES)))
+
+trace_fuzz_arguments = -dict=$(srcdir)/tests/fuzz/trace.dict -max_len=4096 $(srcdir)/tests/traces
+
+tests/fuzz/objects/%.o: %.c $(fuzz_headers)
+	@$(MKDIR_P) $(@D)
+	$(AM_V_CC)$(FUZZ_CC) $(AM_CPPFLAGS) -I. $(fuzz_cflags) -fsanitize=fuzzer-no-link -c -o $@ $<
+
+tests/fuzz/%-fuzzer: tests/fuzz/objects/tests/fuzz/%_fuzz.o $(fuzz_objects)
+	$(AM_V_CCLD)$(FUZZ_CC) $(fuzz_cflags) -fsanitize=fuzzer -o $@ $^ $(ZLIB_LIBS) -lm
+
+fuzz-%: tests/fuzz/%-fuzzer
+	@$(MKDIR_P) tests/fuzz/$*-corpus
+	$< -verbosity=0 -print_final_stats=1 -timeout=25 $(FUZZ_FLAGS) tests/fuzz/$*-corpus \
+		$($*_fuzz_arguments)
+
+.PHONY: fuzz
+.PRECIOUS: tests/fuzz/objects/%.o tests/fuzz/%-fuzzer
+fuzz: $(fuzz_names:%=fuzz-%)
+
+mostlyclean-local:
+	rm -rf tests/fuzz/objects tests/fuzz/*-fuzzer tests/fuzz/*-corpus
+
+EXTRA_DIST += $(fuzz_names:%=tests/fuzz/%_fuzz.c) tests/fuzz/trace.dict

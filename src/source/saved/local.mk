@@ -25,3 +25,8 @@ libtcptrace_a_SOURCES += \
 	src/source/saved/text_reader.h \
 	src/source/saved/trace_file.c \
 	src/source/saved/trace_file.h
+
+unit_tests += tests/unit/formats_test
+tests_unit_formats_test_LDADD = $(unit_libs)
+
+EXTRA_DIST += doc/trace-format.md $(wildcard $(srcdir)/tests/traces/*)

@@ -1,0 +1,51 @@
+#compdef tcptrace
+
+local rest='*::command:_normal'
+(( ${words[(I)(-r|--read)]} )) && rest='*:trace:_files'
+
+_arguments -s -S \
+    \*{-p+,--attach=}'[attach to these processes]:pids:_sequence _pids' \
+    {-f,--follow-forks}'[child processes too]' \
+    \*{-r+,--read=}'[read saved traces]:file:_files' \
+    {-d+,--duration=}'[stop recording after this time]:time: ' \
+    \*{-e+,--trace=}'[only these calls]:set:_sequence compadd - accept connect send recv close setup dns %net' \
+    '*--lport=[only these local ports]:ports: ' \
+    \*{-P+,--rport=}'[only these remote ports]:ports: ' \
+    \*{-a+,--laddr=}'[only these local addresses]:addrs: ' \
+    \*{-A+,--raddr=}'[only these remote addresses]:addrs: ' \
+    {-4,--ipv4}'[only IPv4]' \
+    {-6,--ipv6}'[only IPv6]' \
+    '--since=[skip what came before]:when: ' \
+    '--until=[skip what came after]:when: ' \
+    {-o+,--output=}'[write to this file]:file:_files' \
+    '--append[add to the output file]' \
+    '--format=[output format]:format:(text json csv rtt html)' \
+    {-c,--summary-only}'[only the report]' \
+    '--no-summary[only the lines]' \
+    {-Z,--failed-only}'[only the lines of what failed]' \
+    '--slower=[only lines this slow]:time: ' \
+    {-s+,--string-limit=}'[bytes of payload to show]:n: ' \
+    {-v,--verbose}'[every TCP field on each line]' \
+    {-q,--quiet}'[no notices]' \
+    {-i+,--interval=}'[also a histogram of each interval]:time: ' \
+    {-b,--byladdr}'[a histogram for each local address]' \
+    {-B,--byraddr}'[a histogram for each remote address]' \
+    '--by=[a histogram for each of these]:key:(laddr raddr lport rport host pid conn file)' \
+    {-m,--milliseconds}'[histograms in milliseconds]' \
+    '--hist=[histogram layout]:layout:(bcc mm)' \
+    {-k,--stack-trace}'[the user stack under each line]' \
+    '*--func=[time these functions]:pattern: ' \
+    '--flow[show functions as a tree]' \
+    '--resolver[time name lookups in libc]' \
+    '--dns-port=[decode DNS on this port too]:port: ' \
+    '--engine=[how to capture]:engine:(ptrace preload poll)' \
+    '--seccomp-bpf[stop on the selected calls alone]' \
+    '--query=[how to read TCP state]:method:(auto getfd diag)' \
+    '--poll-interval=[time between samples]:time: ' \
+    {-t,--timestamps}'[always on]' \
+    {-T,--syscall-times}'[always on]' \
+    {-y,--decode-fds}'[always on]' \
+    '--extension[always on]' \
+    {-h,--help}'[show this help]' \
+    {-V,--version}'[show the version]' \
+    $rest
