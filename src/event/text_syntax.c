@@ -4,12 +4,8 @@
 
 static const char *const protocols[] = {
     [PROTO_TCP] = "TCP", [PROTO_UDP] = "UDP", [PROTO_UNIX] = "UNIX"};
-static const char *const socket_types[] = {[SOCKTYPE_STREAM] = "-STREAM",
-                                           [SOCKTYPE_DGRAM] = "-DGRAM",
-                                           [SOCKTYPE_SEQPACKET] = "-SEQPACKET"};
 
 const struct names protocol_labels = {protocols, COUNT_OF(protocols)};
-const struct names socket_type_labels = {socket_types, COUNT_OF(socket_types)};
 
 enum call_class implied_op(const struct event *event)
 {

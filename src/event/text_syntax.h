@@ -58,5 +58,6 @@ static inline bool ret_implies_bytes(const struct event *event)
            (event->op == CLASS_SEND || event->op == CLASS_RECV);
 }
 
-/* As strace names the protocols and the types of Unix socket. */
-extern const struct names protocol_labels, socket_type_labels;
+/* As strace names the protocols, and marks a Unix stream socket. */
+extern const struct names protocol_labels;
+#define TEXT_STREAM_LABEL "-STREAM"

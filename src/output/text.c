@@ -147,8 +147,8 @@ static void add_socket(struct line *line, bool bracketed)
     if (bracketed)
         buffer_add_char(line->out, '<');
     buffer_add_string(line->out, protocol_labels.items[event->proto]);
-    if (event->proto == PROTO_UNIX && TAKE(line, socktype))
-        buffer_add_string(line->out, socket_type_labels.items[event->socktype]);
+    if (event->proto == PROTO_UNIX && event->socktype == SOCKTYPE_STREAM && TAKE(line, socktype))
+        buffer_add_string(line->out, TEXT_STREAM_LABEL);
     else if (event->laddr.version == IP_V6 || event->raddr.version == IP_V6)
         buffer_add_string(line->out, "v6");
     buffer_add_string(line->out, ":[");

@@ -68,6 +68,7 @@ def test_o_replaces_unless_told_to_append(tcptrace, tmp_path, options, runs):
         ("tcp4", "TCP:[127.0.0.1:{lport}->127.0.0.1:{rport}]"),
         ("tcp6", "TCPv6:[[::1]:{lport}->[::1]:{rport}]"),
         ("udp4", "UDP:[127.0.0.1:{lport}->127.0.0.1:{rport}]"),
+        ("socketpair", "UNIX:[{inodes[0]}->{inodes[1]}]"),
     ],
 )
 def test_a_text_line_writes_the_socket_as_strace_does(tcptrace, kind, socket):

@@ -210,7 +210,9 @@ static void invent_value(unsigned *seed, const struct field *field, void *place)
         *(struct stack *)place = (struct stack){frames, 1 + pick(seed, COUNT_OF(frames))};
         break;
     case KIND_ENUM:
-        *(int *)place = 1 + (int)pick(seed, field->names->count - 1);
+        do
+            *(int *)place = (int)pick(seed, field->names->count);
+        while (*(int *)place == 0 && !field->names->items[0]);
         break;
     }
 }

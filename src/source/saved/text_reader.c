@@ -113,10 +113,8 @@ static bool read_socket(struct text_parse *parse, const char *before, const char
     if (protocol < 0)
         return true;
     EVENT_SET(parse->event, proto, (enum protocol)protocol);
-
-    int type = protocol == PROTO_UNIX ? read_label(&scan, &socket_type_labels) : -1;
-    if (type >= 0)
-        EVENT_SET(parse->event, socktype, (enum socket_type)type);
+    if (scan_literal(&scan, TEXT_STREAM_LABEL))
+        EVENT_SET(parse->event, socktype, SOCKTYPE_STREAM);
     scan_literal(&scan, "v6");
     parse->scan = scan;
     return scan_literal(&parse->scan, ":[") &&
