@@ -122,7 +122,7 @@ static bool is_response_to(const struct query *query, const struct dns_message *
     if (query->id != packet->id || query->socket != message->socket || query->answered)
         return false;
     /* What is sent to the wildcard address is answered from loopback. */
-    return endpoint_equal(&query->server, &message->server) ||
+    return message->server.port == 0 || endpoint_equal(&query->server, &message->server) ||
            ip_address_is_wildcard(&query->server.address);
 }
 
@@ -150,7 +150,12 @@ bool lookup_add_response(struct lookup *lookup, const struct dns_message *messag
             continue;
         if (packet->has_question && strcmp(packet->name, lookup->name) != 0)
             return false;
-        lookup->queries[i].answered = is_expected = true;
+        lookup->queries[i].answered = true;
+        /* If it is not known who sent it, and several were asked, the server is unknown. */
+        const struct ip_address *asked = &lookup->queries[i].server.address;
+        bool is_ambiguous = is_expected && !ip_address_equal(asked, &lookup->responder);
+        lookup->responder = is_ambiguous ? (struct ip_address){0} : *asked;
+        is_expected = true;
     }
     if (!is_expected)
         return false;
@@ -160,7 +165,6 @@ bool lookup_add_response(struct lookup *lookup, const struct dns_message *messag
     lookup->has_response = true;
     lookup->truncated = packet->truncated && !message->is_stream;
     lookup->rcode = packet->rcode;
-    lookup->responder = message->server.address;
     lookup->answers.length = 0;
     lookup->has_more_answers = false;
     dns_packet_answers(packet, keep_answer, lookup);
@@ -222,9 +226,11 @@ void lookup_report(const struct lookup *lookup, const struct event_sink *sink, i
     EVENT_SET(&event, qtype, dns_type_name(lookup->type, type));
     EVENT_SET(&event, dur_us, MAX(ended_us - lookup->began_us, 0));
     EVENT_SET(&event, retries, last_query(lookup)->round);
-    EVENT_SET(&event, server, last_query(lookup)->server.address);
-    if (lookup->has_response) {
+    if (!lookup->has_response)
+        EVENT_SET(&event, server, last_query(lookup)->server.address);
+    else if (lookup->responder.version != IP_NONE)
         EVENT_SET(&event, server, lookup->responder);
+    if (lookup->has_response) {
         EVENT_SET(&event, rcode, dns_rcode_name(lookup->rcode, rcode));
         EVENT_SET(&event, answers, ((struct text_list){answers, count}));
     }

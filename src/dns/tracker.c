@@ -6,6 +6,8 @@
 #include "dns/lookup.h"
 #include "dns/streams.h"
 
+#define CHECK_INTERVAL_US (500 * US_PER_MS)
+
 struct dns_tracker {
     struct event_sink sink;
     struct lookup *lookups; /* oldest first; few are ever open at once, so a list will do */
@@ -187,13 +189,11 @@ void dns_tracker_socket_closed(struct dns_tracker *tracker, uint64_t socket, int
     }
 }
 
-int64_t dns_tracker_expire(struct dns_tracker *tracker, int64_t now_us)
+static void conclude_overdue(struct dns_tracker *tracker, int64_t now_us)
 {
     struct lookup *lookup;
     struct lookup *next;
 
-    if (tracker->lookups && now_us < tracker->due_us)
-        return tracker->due_us;
     tracker->due_us = NEVER;
     DL_FOREACH_SAFE (tracker->lookups, lookup, next) {
         if (lookup_deadline(lookup) <= now_us)
@@ -201,7 +201,14 @@ int64_t dns_tracker_expire(struct dns_tracker *tracker, int64_t now_us)
         else
             schedule(tracker, lookup);
     }
-    return tracker->due_us;
+}
+
+int64_t dns_tracker_expire(struct dns_tracker *tracker, int64_t now_us)
+{
+    if (now_us >= tracker->due_us)
+        conclude_overdue(tracker, now_us);
+    /* A close brings a deadline forward, and the caller does not ask again after one. */
+    return tracker->lookups ? MIN(tracker->due_us, now_us + CHECK_INTERVAL_US) : NEVER;
 }
 
 void dns_tracker_finish(struct dns_tracker *tracker, int64_t now_us)

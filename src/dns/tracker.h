@@ -19,7 +19,7 @@ struct dns_message {
     uint64_t socket; /* tells sockets apart */
     bool is_stream;
     bool sent;
-    struct endpoint server;
+    struct endpoint server; /* zeroed if a receive did not ask who sent it */
     int64_t start_us; /* of the call that moved it */
     int64_t end_us;
     struct bytes data;
