@@ -1,6 +1,7 @@
 #include "symbols/functions.h"
 
 #include "base/alloc.h"
+#include "base/macros.h"
 #include "symbols/order.h"
 
 #include <stdlib.h>
@@ -9,14 +10,32 @@
 #define FUNCTIONS_MAX 4000000
 #define NAME_BYTES_MAX 4096
 
-static bool is_in_code(const struct elf_file *file, const GElf_Sym *symbol)
-{
-    GElf_Shdr section;
+struct code_range {
+    uint64_t start;
+    uint64_t end;
+};
 
-    return symbol->st_shndx != SHN_UNDEF && symbol->st_shndx < SHN_LORESERVE &&
-           gelf_getshdr(elf_getscn(file->elf, symbol->st_shndx), &section) &&
-           (section.sh_flags & SHF_EXECINSTR) &&
-           symbol->st_value - section.sh_addr < section.sh_size;
+/* From the segments: a symbol's section index is stale after some tools have edited the file. */
+static struct code_range code_range_of(const struct elf_file *file)
+{
+    struct code_range code = {UINT64_MAX, 0};
+    GElf_Phdr segment;
+
+    for (int index = 0; elf_file_next_segment(file, PT_LOAD, &index, &segment);) {
+        if (segment.p_flags & PF_X) {
+            code.start = MIN(code.start, segment.p_vaddr);
+            code.end = MAX(code.end, segment.p_vaddr + segment.p_filesz);
+        }
+    }
+    return code;
+}
+
+static bool is_function(const GElf_Sym *symbol, struct code_range code)
+{
+    unsigned type = GELF_ST_TYPE(symbol->st_info);
+
+    return (type == STT_FUNC || type == STT_GNU_IFUNC) && symbol->st_shndx != SHN_UNDEF &&
+           symbol->st_value != 0 && symbol->st_value >= code.start && symbol->st_value < code.end;
 }
 
 static void add_symbol(struct function_table *table, const GElf_Sym *symbol, char *name)
@@ -46,7 +65,7 @@ static void add_symbol(struct function_table *table, const GElf_Sym *symbol, cha
 
 /* Returns the names that the new entries point into. */
 static char *add_section(struct function_table *table, const struct elf_file *file,
-                         const char *section_name)
+                         const char *section_name, struct code_range code)
 {
     GElf_Shdr header;
     GElf_Sym symbol;
@@ -60,10 +79,7 @@ static char *add_section(struct function_table *table, const struct elf_file *fi
     names[strings->d_size] = '\0';
 
     for (int i = 0; table->count < FUNCTIONS_MAX && gelf_getsym(symbols, i, &symbol); i++) {
-        unsigned type = GELF_ST_TYPE(symbol.st_info);
-
-        if ((type == STT_FUNC || type == STT_GNU_IFUNC) && symbol.st_name < strings->d_size &&
-            is_in_code(file, &symbol))
+        if (is_function(&symbol, code) && symbol.st_name < strings->d_size)
             add_symbol(table, &symbol, names + symbol.st_name);
     }
     return names;
@@ -88,11 +104,12 @@ static int compare_symbols(const void *left_item, const void *right_item)
 void function_table_load(struct function_table *table, const struct elf_file *file,
                          const struct elf_file *debug)
 {
+    const struct code_range code = code_range_of(file);
     size_t kept = 1;
 
-    table->names[0] = add_section(table, file, ".dynsym");
-    table->names[1] = add_section(table, file, ".symtab");
-    table->names[2] = add_section(table, debug, ".symtab");
+    table->names[0] = add_section(table, file, ".dynsym", code);
+    table->names[1] = add_section(table, file, ".symtab", code);
+    table->names[2] = add_section(table, debug, ".symtab", code);
     if (table->count == 0)
         return;
 

@@ -50,9 +50,9 @@ void elf_object_release(struct elf_object *object)
     DL_APPEND(cache->objects, object);
     if (++cache->unused <= UNUSED_OBJECTS_MAX)
         return;
-    for (object = cache->objects; object->users > 0;)
-        object = object->next;
-    destroy(cache, object);
+    LL_SEARCH_SCALAR(cache->objects, object, users, 0);
+    if (object)
+        destroy(cache, object);
     cache->unused--;
 }
 
