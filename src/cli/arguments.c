@@ -188,6 +188,11 @@ static bool set_output(struct options *options, const char *name, struct error *
     if (options->output)
         return fail_with(error, STATUS_USAGE,
                          "there can be only one output; save a trace, then convert it with -r");
+    const char *extension = strrchr(name, '.');
+    if (*name == '|' || (extension && strcmp(extension, ".gz") == 0))
+        return fail_with(error, STATUS_USAGE,
+                         "tcptrace neither compresses nor runs a pipeline; in bash, use "
+                         "-o >(gzip >FILE.gz)");
     options->output = name;
     return *name != '\0' || fail_with(error, STATUS_USAGE, "the file name is empty");
 }

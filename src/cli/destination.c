@@ -11,6 +11,11 @@ static bool is_same_file(const struct stat *left, const struct stat *right)
     return left->st_dev == right->st_dev && left->st_ino == right->st_ino;
 }
 
+static bool is_writable(int fd)
+{
+    return (fcntl(fd, F_GETFL) & O_ACCMODE) != O_RDONLY;
+}
+
 static void open_file(struct destination *destination, const struct options *options)
 {
     bool append = OPTION_GIVEN(options, APPEND);
@@ -29,7 +34,7 @@ static void open_standard(struct destination *destination, int fd)
     destination->name = fd == STDOUT_FILENO ? "standard output" : "standard error";
     destination->fd = -1;
     errno = EBADF;
-    if ((fcntl(fd, F_GETFL) & O_ACCMODE) != O_RDONLY)
+    if (is_writable(fd))
         destination->fd = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
 }
 
@@ -43,6 +48,14 @@ static bool is_an_input(const struct destination *destination, const struct text
             return true;
     }
     return false;
+}
+
+/* With -o /dev/stderr 2>log, two positions in the one file would overwrite each other's lines. */
+static void share_position(struct destination *destination, int fd)
+{
+    if (destination->replaces && S_ISREG(destination->status.st_mode) && is_writable(fd) &&
+        destination_shares(destination, fd) && dup3(fd, destination->fd, O_CLOEXEC) >= 0)
+        destination->replaces = false;
 }
 
 bool destination_open(struct destination *destination, const struct options *options,
@@ -64,6 +77,8 @@ bool destination_open(struct destination *destination, const struct options *opt
                          "%s is both read and written; give the output another name",
                          destination->name);
     }
+    for (int fd = STDOUT_FILENO; options->output && fd <= STDERR_FILENO; fd++)
+        share_position(destination, fd);
     return true;
 }
 

@@ -91,9 +91,9 @@ static void mark_partial(void *context, const char *reason)
 
 static bool play_back(struct run *run, struct pipeline *pipeline, struct error *error)
 {
+    struct notifier notifier = console_notifier(&run->console);
     struct replay_client client = {
         .sink = pipeline_sink(pipeline),
-        .notifier = console_notifier(&run->console),
         .filter = &run->options.filter,
         .window = run->options.window,
         .partial = mark_partial,
@@ -104,6 +104,8 @@ static bool play_back(struct run *run, struct pipeline *pipeline, struct error *
     if (!replay_run(run->replay, &client, error))
         return false;
     pipeline_finish(pipeline);
+    if (!pipeline->outlet->ended)
+        replay_tell(run->replay, &notifier);
     return true;
 }
 

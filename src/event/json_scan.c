@@ -44,7 +44,9 @@ static bool scan_escape(struct scan *text, uint32_t *code_point)
     static const char meanings[] = "\"\\/\b\f\n\r\t";
 
     if (!scan_char(text, 'u')) {
-        const char *letter = memchr(letters, *text->at++, strlen(letters));
+        const char *letter = *text->at ? strchr(letters, *text->at) : NULL;
+
+        text->at++;
         *code_point = letter ? (uint8_t)meanings[letter - letters] : 0;
         return letter != NULL;
     }

@@ -203,6 +203,12 @@ def test_the_output_never_replaces_an_input(tcptrace, tmp_path):
     assert saved.read_bytes() == before
 
 
+def test_o_dev_stdout_adds_to_a_redirected_file(tcptrace, tmp_path):
+    (tmp_path / "log").write_text("earlier\n")
+    tcptrace.call("-r", TEXT, "-o", "/dev/stdout", stdout=(tmp_path / "log").open("a"))
+    assert (tmp_path / "log").read_text().startswith("earlier\n# tcptrace version=1")
+
+
 def test_lines_from_a_pipe_are_passed_on_as_they_come(tcptrace):
     replay = tcptrace.start("-r", "-")
     header = TEXT.read_text().splitlines()[0]

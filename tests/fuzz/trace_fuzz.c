@@ -77,12 +77,6 @@ static void mark_partial(void *context, const char *reason)
     report_mark_partial(((struct checks *)context)->report, reason);
 }
 
-static void ignore(void *context, const char *message)
-{
-    (void)context;
-    (void)message;
-}
-
 /* The input's length picks among the report's forms. */
 static void play(struct replay *replay, size_t variety)
 {
@@ -97,7 +91,6 @@ static void play(struct replay *replay, size_t variety)
     atomic_bool stop = false;
     struct replay_client client = {
         .sink = {put, &checks},
-        .notifier = {ignore, NULL},
         .filter = &filter,
         .partial = mark_partial,
         .context = &checks,

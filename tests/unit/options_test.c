@@ -102,6 +102,7 @@ START_TEST(a_refusal_names_its_cause)
         {"-m --no-summary ls", "-m cannot"},
         {"-o a.html --append ls", "whole file"},
         {"-o a -o b ls", "only one output"},
+        {"-o a.log.gz ls", "gzip"},
         {"--append ls", "needs -o"},
         {"--seccomp-bpf ls", "needs -f"},
         {"--seccomp-bpf -f -p 1", "cannot be used with -p"},

@@ -150,31 +150,28 @@ static void pass_on(struct replay *replay, struct member *member)
     event_emit(&client->sink, &event);
 }
 
-static void sum_up(const struct replay *replay)
+void replay_tell(const struct replay *replay, const struct notifier *notifier)
 {
-    const struct replay_client *client = replay->client;
     const struct trace_file *first_skipping = NULL;
     int64_t skipped = 0;
 
     for (size_t i = 0; i < replay->count; i++) {
         const struct trace_file *file = &replay->members[i].file;
 
-        if (file->lacks_end)
-            client->partial(client->context, "the trace is cut off before its end");
         if (file->lacks_date)
-            notify(&client->notifier, "%s has no header and so no date; its times are put in 1970",
+            notify(notifier, "%s has no header and so no date; its times are put in 1970",
                    file->lines.name);
         if (skipped == 0 && file->skipped > 0)
             first_skipping = file;
         skipped += file->skipped;
     }
     if (first_skipping)
-        notify(&client->notifier, "skipped %lld %s (%sline %lld of %s)", (long long)skipped,
+        notify(notifier, "skipped %lld %s (%sline %lld of %s)", (long long)skipped,
                skipped == 1 ? "line that is not a record" : "lines that are not records",
                skipped == 1 ? "" : "the first is ", (long long)first_skipping->first_skipped,
                first_skipping->lines.name);
     if (replay->any_outside && !replay->any_in_window)
-        notify(&client->notifier, "no record is within --since and --until");
+        notify(notifier, "no record is within --since and --until");
 }
 
 bool replay_run(struct replay *replay, const struct replay_client *client, struct error *error)
@@ -194,6 +191,9 @@ bool replay_run(struct replay *replay, const struct replay_client *client, struc
         if (!advance(replay, earliest, error))
             return false;
     }
-    sum_up(replay);
+    for (size_t i = 0; i < replay->count; i++) {
+        if (replay->members[i].file.lacks_end)
+            client->partial(client->context, "the trace is cut off before its end");
+    }
     return true;
 }

@@ -13,7 +13,6 @@ struct replay_client {
     /* Every event has `file` set. Those that -e hides are still sent; those outside the window not.
      */
     struct event_sink sink;
-    struct notifier notifier;
     const struct filter *filter;
     struct window window;
 
@@ -36,3 +35,6 @@ const char *replay_rtt_log(const struct replay *replay);
 
 MUST_CHECK bool replay_run(struct replay *replay, const struct replay_client *client,
                            struct error *error);
+
+/* After a run: gives the notices about the files, such as how many lines were skipped. */
+void replay_tell(const struct replay *replay, const struct notifier *notifier);

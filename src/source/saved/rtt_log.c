@@ -5,6 +5,9 @@
 
 #define NUMBER_ROOM 64
 
+/* Over a day: a larger number is something else, such as a timestamp. */
+#define LONGEST_US 1e11
+
 /* Takes off what a spreadsheet or a person may put around a number. */
 static struct scan bare_number(struct scan line)
 {
@@ -36,7 +39,7 @@ enum rtt_line rtt_read_line(struct scan line, int64_t *rtt_us)
         return RTT_NONE;
 
     double time_us = strtod(copy, &end) * 1000;
-    if (*end != '\0' || time_us >= (double)(SCAN_NUMBER_MAX / 2))
+    if (*end != '\0' || time_us >= LONGEST_US)
         return RTT_NONE;
     *rtt_us = llround(time_us);
     return length > 4 && copy[length - 4] == '.' ? RTT_FULL_SAMPLE : RTT_SAMPLE;

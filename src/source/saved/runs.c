@@ -19,7 +19,7 @@ void run_numbers_apply(struct run_numbers *numbers, int64_t *count, struct event
     /* What was appended to a file numbers its runs afresh. */
     if (event->type == EVENT_START && own == 0 && numbers->merged)
         memset(numbers->merged, 0, numbers->capacity * sizeof *numbers->merged);
-    if (own >= numbers->capacity)
+    if (!numbers->merged || own >= numbers->capacity)
         numbers->merged =
             grow_array(numbers->merged, &numbers->capacity, own + 1, sizeof *numbers->merged);
     if (numbers->merged[own] == 0)

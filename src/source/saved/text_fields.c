@@ -9,7 +9,7 @@ static bool unescape_byte(struct scan *text, char *byte)
 {
     static const char letters[] = "\\\"nrt";
     static const char meanings[] = "\\\"\n\r\t";
-    const char *letter = memchr(letters, scan_peek(text), strlen(letters));
+    const char *letter = scan_peek(text) ? strchr(letters, scan_peek(text)) : NULL;
     uint32_t code = 0;
 
     if (letter) {
