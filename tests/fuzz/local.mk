@@ -21,7 +21,7 @@ tests/fuzz/%-fuzzer: tests/fuzz/objects/tests/fuzz/%_fuzz.o $(fuzz_objects)
 
 fuzz-%: tests/fuzz/%-fuzzer
 	@$(MKDIR_P) tests/fuzz/$*-corpus
-	$< -verbosity=0 -print_final_stats=1 -timeout=25 $(FUZZ_FLAGS) tests/fuzz/$*-corpus \
+	$< -verbosity=0 -print_final_stats=1 -timeout=25 -entropic=0 $(FUZZ_FLAGS) tests/fuzz/$*-corpus \
 		$($*_fuzz_arguments)
 
 .PHONY: fuzz
