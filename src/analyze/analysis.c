@@ -40,7 +40,7 @@ void analysis_add(struct analysis *analysis, const struct event *event)
         lookup_totals_add(&analysis->lookups, event);
     } else if (event->type == EVENT_FUNC && !event->entering) {
         function_stats_add(&analysis->functions, event);
-        if (event->arg && *event->arg)
+        if (event->arg && *event->arg && EVENT_HAS(event, dur_us))
             lookup_totals_add(&analysis->lookups, event);
     }
 

@@ -59,6 +59,12 @@ void error_format(struct buffer *out, int error)
         buffer_printf(out, "errno %d", error);
 }
 
+/* glibc looks for this daemon before any lookup, and most machines do not run it. */
+static bool is_nscd_probe(const struct event *call)
+{
+    return call->error == ENOENT && call->path && strcmp(call->path, "/var/run/nscd/socket") == 0;
+}
+
 static void count_call(struct call_stats *stats, const struct event *call)
 {
     stats->calls++;
@@ -80,7 +86,7 @@ void call_totals_add(struct call_totals *totals, const struct event *call)
     totals->calls++;
     count_call(ledger_get(&totals->by_name, name, strlen(name)), call);
     if (call_went_wrong(call)) {
-        totals->errors++;
+        totals->errors += !is_nscd_probe(call);
         text->length = 0;
         error_format(text, call->error);
         count_call(ledger_get_pair(&totals->by_error, buffer_string(text), name), call);

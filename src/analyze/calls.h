@@ -23,7 +23,7 @@ struct call_totals {
     struct ledger by_error; /* keyed by error and call; most first */
     struct ledger by_site;  /* keyed by site and call; most time first */
     int64_t calls;
-    int64_t errors;
+    int64_t errors; /* less those that every healthy program has */
     struct buffer scratch;
 };
 

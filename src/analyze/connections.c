@@ -54,9 +54,10 @@ static struct followed_connection *find(struct conn_totals *totals, int64_t numb
         return connection;
     HASH_FIND(hh, totals->by_number, &number, sizeof(number), connection);
     if (connection) {
-        /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the list holds it too. */
+        /* NOLINTBEGIN(clang-analyzer-core.NullDereference): the list holds it too. */
         DL_DELETE(totals->by_use, connection);
         DL_APPEND(totals->by_use, connection);
+        /* NOLINTEND(clang-analyzer-core.NullDereference) */
     }
     return connection;
 }
@@ -83,13 +84,14 @@ int64_t conn_totals_add(struct conn_totals *totals, const struct event *event,
         connection = follow(totals, event->conn);
 
     struct conn_stats *stats = &connection->stats;
-    bool is_new = stats->conn == 0;
+    bool is_mid_life = stats->conn == 0 && event->type != EVENT_CONNECTED &&
+                       !(event->type == EVENT_SYSCALL && event->op == CLASS_CONNECT);
     int64_t retrans_before = stats->traffic.retrans;
 
     conn_stats_add(stats, event, lookups);
 
     /* What a connection resent before it was first seen did not happen now. */
-    int64_t resent = is_new ? 0 : stats->traffic.retrans - retrans_before;
+    int64_t resent = is_mid_life ? 0 : stats->traffic.retrans - retrans_before;
     if (stats->ended || (is_close && stats->failed))
         settle(totals, connection, false);
     return resent;

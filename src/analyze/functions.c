@@ -21,6 +21,9 @@ void function_stats_add(struct ledger *functions, const struct event *event)
     const char *name = event->name ? event->name : "unknown";
     struct function_stats *stats = ledger_get(functions, name, strlen(name));
 
+    stats->calls++;
+    if (!EVENT_HAS(event, dur_us))
+        return;
     histogram_add(&stats->latency, event->dur_us);
     amount_add(&stats->self_us, event->self_us);
 }

@@ -10,6 +10,7 @@
 struct function_stats {
     struct ledger_row row;
     struct histogram latency;
+    int64_t calls; /* also those whose return was not seen, which have no time */
     int64_t self_us;
 };
 

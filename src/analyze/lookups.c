@@ -67,25 +67,58 @@ void lookup_totals_add(struct lookup_totals *totals, const struct event *event)
         totals->failures += failure != NULL;
     }
     totals->recent[totals->next_recent++ % RECENT_LOOKUPS] = (struct recent_lookup){
-        stats, event->run, event->pid, period_ending(event->ts_us, event->dur_us)};
+        stats, event->run, event->pid, event->tid, period_ending(event->ts_us, event->dur_us)};
+}
+
+static bool could_lead_to(const struct recent_lookup *lookup, const struct event *event,
+                          int64_t began_us)
+{
+    return lookup->stats && lookup->period.from_us <= began_us &&
+           lookup->period.to_us >= began_us - CLAIM_WITHIN_US && lookup->pid == event->pid &&
+           lookup->run == event->run && lookup->stats->row.key &&
+           strcasecmp(lookup->stats->row.key, event->host) == 0;
+}
+
+/* The connecting thread's own latest lookup or, as some programs resolve in a pool, any thread's.
+ */
+static struct recent_lookup *likeliest(struct lookup_totals *totals, const struct event *event,
+                                       int64_t began_us)
+{
+    struct recent_lookup *found = NULL;
+
+    for (size_t age = 1; age <= RECENT_LOOKUPS; age++) {
+        struct recent_lookup *lookup =
+            &totals->recent[(totals->next_recent - age) % RECENT_LOOKUPS];
+
+        if (!could_lead_to(lookup, event, began_us))
+            continue;
+        if (lookup->tid == event->tid)
+            return lookup;
+        found = found ? found : lookup;
+    }
+    return found;
 }
 
 struct period lookup_totals_claim(struct lookup_totals *totals, const struct event *event,
                                   int64_t began_us)
 {
-    struct period claimed = {0};
+    struct recent_lookup *found = event->host ? likeliest(totals, event, began_us) : NULL;
 
-    for (size_t i = 0; event->host && i < RECENT_LOOKUPS; i++) {
-        struct recent_lookup *lookup = &totals->recent[i];
+    if (!found)
+        return (struct period){0};
 
-        if (!lookup->stats || !lookup->stats->row.key || lookup->run != event->run ||
-            lookup->pid != event->pid || lookup->period.from_us > began_us ||
-            lookup->period.to_us < began_us - CLAIM_WITHIN_US ||
-            strcasecmp(lookup->stats->row.key, event->host) != 0)
-            continue;
-        keep_lowest(&claimed.from_us, lookup->period.from_us);
-        keep_highest(&claimed.to_us, MIN(lookup->period.to_us, began_us));
-        lookup->stats = NULL;
+    struct recent_lookup latest = *found;
+    struct period claimed = {latest.period.from_us, MIN(latest.period.to_us, began_us)};
+
+    /* A and AAAA are asked together, and count as one lookup. */
+    found->stats = NULL;
+    for (struct recent_lookup *other = totals->recent; other < totals->recent + RECENT_LOOKUPS;
+         other++) {
+        if (other->tid == latest.tid && other->stats != latest.stats &&
+            other->period.to_us >= latest.period.from_us && could_lead_to(other, event, began_us)) {
+            keep_lowest(&claimed.from_us, other->period.from_us);
+            other->stats = NULL;
+        }
     }
     return claimed;
 }

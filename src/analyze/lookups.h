@@ -5,7 +5,7 @@
 #include "analyze/overview.h"
 
 #define LOOKUP_NAME_LIMIT 2000
-#define RECENT_LOOKUPS 32
+#define RECENT_LOOKUPS 256
 
 /* Keyed by the name, and by the record type or the resolver function. */
 struct lookup_stats {
@@ -22,6 +22,7 @@ struct recent_lookup {
     const struct lookup_stats *stats; /* NULL if the slot is free */
     int64_t run;
     int64_t pid;
+    int64_t tid;
     struct period period;
 };
 

@@ -6,6 +6,9 @@
 
 #define NAMES_SHOWN 3
 
+/* A trace that has lost its header, and so its date, is replayed as if in January 1970. */
+#define UNDATED_BEFORE_US INT64_C(1000000000000)
+
 /* The first few distinct commands. */
 static void add_commands(struct buffer *out, const struct ledger *processes)
 {
@@ -66,6 +69,7 @@ static void separate(struct buffer *out, size_t start)
 void headline_setting(struct buffer *out, const struct overview *overview)
 {
     size_t start = out->length;
+    bool dated = overview->span.from_us >= UNDATED_BEFORE_US;
 
     if (overview->hostname)
         buffer_printf(out, "on %s", overview->several_hosts ? "several hosts" : overview->hostname);
@@ -73,11 +77,15 @@ void headline_setting(struct buffer *out, const struct overview *overview)
         separate(out, start);
         duration_format(out, traced_us(overview));
         buffer_add_string(out, " from ");
-        date_format(out, overview->span.from_us, overview->utc_offset_s);
-        buffer_add_char(out, ' ');
+        if (dated) {
+            date_format(out, overview->span.from_us, overview->utc_offset_s);
+            buffer_add_char(out, ' ');
+        }
         time_of_day_format(out, overview->span.from_us, overview->utc_offset_s, 0);
-        buffer_add_char(out, ' ');
-        zone_format(out, overview->utc_offset_s);
+        if (dated) {
+            buffer_add_char(out, ' ');
+            zone_format(out, overview->utc_offset_s);
+        }
     }
     if (overview->engine && overview->runs <= 1) {
         separate(out, start);

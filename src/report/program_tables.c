@@ -137,12 +137,13 @@ struct table function_table(const struct analysis *analysis, size_t limit)
         if (!table_begin_ledger_row(&table, &analysis->functions, &stats->row))
             continue;
         table_add_text(&table, row_label(&stats->row));
-        table_add(&table, stats->latency.count);
-        table_add(&table, histogram_total(&stats->latency));
-        table_add(&table, stats->self_us);
-        table_add(&table, llround(histogram_mean(&stats->latency)));
-        table_add(&table, histogram_percentile(&stats->latency, 99));
-        table_add(&table, stats->latency.max);
+        bool timed = stats->latency.count > 0;
+        table_add(&table, stats->calls);
+        table_add_if(&table, timed, histogram_total(&stats->latency));
+        table_add_if(&table, timed, stats->self_us);
+        table_add_if(&table, timed, llround(histogram_mean(&stats->latency)));
+        table_add_if(&table, timed, histogram_percentile(&stats->latency, 99));
+        table_add_if(&table, timed, stats->latency.max);
     }
     return table;
 }

@@ -111,6 +111,23 @@ START_TEST(the_timeline_keeps_every_sample_as_it_widens_either_way)
 }
 END_TEST
 
+START_TEST(a_resent_syn_is_marked_but_not_what_was_resent_before_the_trace)
+{
+    for (enum call_class op = CLASS_CONNECT; op <= CLASS_SEND; op++) {
+        struct story story = story_begin((struct report_config){.format = REPORT_HTML});
+        struct event call = with_rtt(call_on(op, 1000, web, 0), 100);
+
+        call.tcp.retrans = 1;
+        story_add(&story, event_at(EVENT_START, 0));
+        story_add(&story, call);
+        ck_assert_uint_eq(count_occurrences(story_finish(&story), ": 1 retransmit"),
+                          op == CLASS_CONNECT);
+        story_end(&story);
+    }
+}
+END_TEST
+
 UNIT_SUITE("report page", the_fullest_page_is_under_two_megabytes, text_from_the_trace_stays_text,
            charts_hold_numbers_at_any_extreme,
+           a_resent_syn_is_marked_but_not_what_was_resent_before_the_trace,
            the_timeline_keeps_every_sample_as_it_widens_either_way)

@@ -4,6 +4,7 @@
 #include "story.h"
 #include "unit.h"
 
+#include <errno.h>
 #include <regex.h>
 
 static const struct story_socket web = {1, IPV4(10, 0, 0, 2), 40122, 443};
@@ -104,6 +105,22 @@ START_TEST(a_target_cannot_forge_a_line)
     ck_assert_int_eq(regcomp(&forged, "^ *(10:00|# tcptrace)", REG_EXTENDED | REG_NEWLINE), 0);
     ck_assert_int_eq(regexec(&forged, text, 0, NULL, 0), REG_NOMATCH);
     regfree(&forged);
+    story_end(&story);
+}
+END_TEST
+
+START_TEST(the_headline_has_no_made_up_date_and_no_routine_error)
+{
+    struct story story = story_begin((struct report_config){0});
+    struct event call = call_on(CLASS_CONNECT, 0, (struct story_socket){0}, 0);
+
+    call.ts_us = 3600 * US_PER_SECOND;
+    call.error = ENOENT;
+    call.path = "/var/run/nscd/socket";
+    story_add(&story, call);
+    call.path = "/run/db.sock";
+    story_add(&story, call);
+    assert_has(story_finish(&story), " from 01:00:00\n2 calls, 1 error\n");
     story_end(&story);
 }
 END_TEST
@@ -220,6 +237,6 @@ END_TEST
 
 UNIT_SUITE("report text", an_rtt_log_gives_only_the_histogram, the_mm_layout_follows_mmhistogram,
            one_request_fits_a_screen, a_target_cannot_forge_a_line,
-           a_long_table_says_that_it_is_cut, notes_say_what_is_missing_and_what_tracing_cost,
-           ticks_do_not_change_what_intervals_say, a_tick_writes_an_interval_at_once,
-           units_round_into_the_next)
+           the_headline_has_no_made_up_date_and_no_routine_error, a_long_table_says_that_it_is_cut,
+           notes_say_what_is_missing_and_what_tracing_cost, ticks_do_not_change_what_intervals_say,
+           a_tick_writes_an_interval_at_once, units_round_into_the_next)

@@ -144,6 +144,33 @@ START_TEST(a_connection_is_as_slow_as_its_slowest_exchange)
 }
 END_TEST
 
+START_TEST(a_connection_is_charged_only_for_its_own_lookup)
+{
+    struct story story = begin_json(GROUP_NONE);
+    struct event lookup = event_on(EVENT_DNS, 0, (struct story_socket){0});
+    struct event connected = lasting(event_on(EVENT_CONNECTED, 90000, web), 2000);
+    static const struct {
+        int64_t tid, at_us, dur_us;
+        const char *qtype;
+    } lookups[] = {{1, 9000, 9000, "A"},
+                   {1, 79000, 4000, "A"},
+                   {1, 80000, 3000, "AAAA"},
+                   {2, 85000, 60000, "A"}};
+
+    lookup.name = connected.host = "api.test";
+    for (size_t i = 0; i < COUNT_OF(lookups); i++) {
+        lookup.tid = lookups[i].tid;
+        lookup.ts_us = STORY_START_US + lookups[i].at_us;
+        lookup.qtype = lookups[i].qtype;
+        story_add(&story, lasting(lookup, lookups[i].dur_us));
+    }
+    connected.tid = 1;
+    story_add(&story, connected);
+    assert_has(story_finish(&story), "\"dns_us\":5000,");
+    story_end(&story);
+}
+END_TEST
+
 START_TEST(a_reply_that_was_not_traced_is_not_called_missing)
 {
     for (int64_t received = 0; received <= 1; received++) {
@@ -209,6 +236,8 @@ START_TEST(lookups_and_functions_add_up)
     function.self_us = 100;
     story_add(&story, function);
     story_add(&story, lasting(function, 500));
+    function.present = 0;
+    story_add(&story, function);
     function.entering = true;
     story_add(&story, function);
 
@@ -217,7 +246,7 @@ START_TEST(lookups_and_functions_add_up)
                      "\"total_us\":4000,\"avg_us\":2000,\"max_us\":3000,\"failure\":\"no answer\"");
     assert_has(json, "\"metric\":\"dns\",\"count\":2,");
     assert_has(json,
-               "\"name\":\"parse\",\"calls\":2,\"total_us\":800,\"self_us\":200,\"avg_us\":400");
+               "\"name\":\"parse\",\"calls\":3,\"total_us\":800,\"self_us\":200,\"avg_us\":400");
     assert_has(json, "\"metric\":\"func\",\"by\":\"name\",\"group\":\"parse\",\"count\":2,");
     story_end(&story);
 }
@@ -279,6 +308,7 @@ END_TEST
 UNIT_SUITE("report totals", only_fresh_samples_count, every_key_groups, runs_do_not_share_pids,
            clients_are_grouped_by_address_once_the_role_is_known,
            a_refused_connect_is_no_connection, a_connection_is_as_slow_as_its_slowest_exchange,
+           a_connection_is_charged_only_for_its_own_lookup,
            a_reply_that_was_not_traced_is_not_called_missing, past_the_caps_totals_stay_exact,
            lookups_and_functions_add_up, call_sites_skip_the_c_library,
            any_text_and_any_number_give_valid_json)

@@ -149,7 +149,7 @@ static void put_strip(struct buffer *out, const struct heat_map *map)
             buffer_add_string(out, "\"/>");
         }
         if (column->bytes > 0) {
-            int bar = (int)MAX(column->bytes * BYTES_HEIGHT / map->most_bytes, 1);
+            int bar = (int)MAX(column->bytes * BYTES_HEIGHT / MAX(map->most_bytes, 1), 1);
 
             open_mark(out, map, i, "bytes", height - bar, bar);
             size_format(out, column->bytes);
