@@ -12,3 +12,5 @@ libtcptrace_a_SOURCES += \
 
 unit_tests += tests/unit/dns_test
 tests_unit_dns_test_LDADD = $(unit_libs)
+
+EXTRA_DIST += doc/dns.md

@@ -33,6 +33,19 @@ bool has_line_table(const struct elf_file *file)
     return elf_file_section(file, ".debug_line", &header) != NULL;
 }
 
+/* libdw takes it on trust that the strings in these end within their section. */
+static bool read_section(Elf_Scn *section, const char *name)
+{
+    Elf_Data *data = elf_section_data(section);
+
+    if (!data || data->d_size == 0)
+        return false;
+    if (strcmp(name, ".debug_str") == 0 || strcmp(name, ".debug_line_str") == 0 ||
+        strcmp(name, ".debug_info") == 0)
+        ((char *)data->d_buf)[data->d_size - 1] = '\0';
+    return true;
+}
+
 /*
  * libdw reads in every debug section that it sees, and opens whatever path .gnu_debugaltlink names,
  * even a FIFO. So the sections that are not needed are marked empty, in memory.
@@ -57,7 +70,7 @@ static bool keep_needed_sections(const struct elf_file *file)
 
         if (index >= 0 && !seen[index]) {
             seen[index] = true;
-            if (elf_section_data(section))
+            if (read_section(section, name))
                 continue;
         }
         if (elf_ndxscn(section) == names_index && !strstr(name, "debug"))

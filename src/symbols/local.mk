@@ -1,4 +1,6 @@
 libtcptrace_a_SOURCES += \
+	src/symbols/arch/epilogue.c \
+	src/symbols/arch/epilogue.h \
 	src/symbols/arch/registers.h \
 	src/symbols/backtrace.c \
 	src/symbols/backtrace.h \
@@ -28,3 +30,5 @@ libtcptrace_a_SOURCES += \
 
 unit_tests += tests/unit/symbols_test
 tests_unit_symbols_test_LDADD = $(unit_libs)
+
+EXTRA_DIST += doc/stacks.md

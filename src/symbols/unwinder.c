@@ -5,6 +5,8 @@
  */
 #include "symbols/unwinder.h"
 
+#include "symbols/arch/epilogue.h"
+
 #include <libunwind.h>
 
 #define WINDOWS_START (UINT64_C(1) << 63)
@@ -16,8 +18,10 @@
 
 #define CACHED_RULES 4096
 #define PAGE_BYTES 4096
-#define CACHED_PAGES 8
-#define READS_PER_STACK_MAX 1000000
+#define CACHED_PAGES 16
+/* This bounds the time that one stack can take, whatever its code and its rules do. */
+#define READS_PER_STACK_MAX 200000
+#define READS_PER_PAGE 64
 #define FRAME_BYTES_MAX (UINT64_C(8) << 20)
 
 /* Exported for libunwind's own ptrace and core file libraries, but in no public header. */
@@ -26,6 +30,7 @@ int UNW_OBJ(dwarf_search_unwind_table)(unw_addr_space_t, unw_word_t, unw_dyn_inf
 
 struct unwinder {
     unw_addr_space_t rules;
+    struct epilogue_reader *epilogues;
     struct memory memory;
     size_t reads;
     uint64_t page_addresses[CACHED_PAGES];
@@ -38,23 +43,40 @@ struct unwinder {
     struct registers registers;
 };
 
+static const uint8_t *page_at(struct unwinder *unwinder, uint64_t address)
+{
+    size_t slot = address / PAGE_BYTES % CACHED_PAGES;
+
+    if (address == 0 || unwinder->reads > READS_PER_STACK_MAX)
+        return NULL;
+    if (unwinder->page_addresses[slot] != address) {
+        unwinder->page_addresses[slot] = 0;
+        unwinder->reads += READS_PER_PAGE;
+        if (!unwinder->memory.read(&unwinder->memory, address, unwinder->pages[slot], PAGE_BYTES))
+            return NULL;
+        unwinder->page_addresses[slot] = address;
+    }
+    return unwinder->pages[slot];
+}
+
+static bool read_by_pages(struct unwinder *unwinder, uint64_t address, void *bytes, size_t length)
+{
+    unwinder->reads++;
+    for (size_t done = 0, part; done < length; done += part) {
+        uint64_t within = (address + done) % PAGE_BYTES;
+        const uint8_t *page = page_at(unwinder, address + done - within);
+
+        if (!page)
+            return false;
+        part = MIN(length - done, PAGE_BYTES - within);
+        memcpy((uint8_t *)bytes + done, page + within, part);
+    }
+    return true;
+}
+
 static bool read_stack(struct unwinder *unwinder, uint64_t address, uint64_t *word)
 {
-    uint64_t within = address % PAGE_BYTES;
-    uint64_t page = address - within;
-    size_t slot = page / PAGE_BYTES % CACHED_PAGES;
-
-    if (page == 0 || within > PAGE_BYTES - sizeof *word)
-        return false;
-    if (unwinder->page_addresses[slot] != page) {
-        unwinder->page_addresses[slot] = 0;
-        unwinder->reads += PAGE_BYTES / sizeof *word;
-        if (!unwinder->memory.read(&unwinder->memory, page, unwinder->pages[slot], PAGE_BYTES))
-            return false;
-        unwinder->page_addresses[slot] = page;
-    }
-    memcpy(word, unwinder->pages[slot] + within, sizeof *word);
-    return true;
+    return read_by_pages(unwinder, address, word, sizeof *word);
 }
 
 /* The rest of a window reads as zero: libunwind follows pointers to handlers that we never use. */
@@ -145,11 +167,13 @@ struct unwinder *unwinder_create(void)
         out_of_memory();
     unw_set_caching_policy(unwinder->rules, UNW_CACHE_GLOBAL);
     unw_set_cache_size(unwinder->rules, CACHED_RULES, 0);
+    unwinder->epilogues = epilogue_reader_create();
     return unwinder;
 }
 
 void unwinder_destroy(struct unwinder *unwinder)
 {
+    epilogue_reader_destroy(unwinder->epilogues);
     unw_destroy_addr_space(unwinder->rules);
     free(unwinder);
 }
@@ -173,6 +197,23 @@ static bool step_by_frame_pointer(struct unwinder *unwinder, uint64_t *values)
            read_stack(unwinder, frame + sizeof frame, &values[REGISTER_IP]);
 }
 
+static bool read_for_epilogue(const struct memory *memory, uint64_t address, void *bytes,
+                              size_t length)
+{
+    return read_by_pages((struct unwinder *)memory->owner, address, bytes, length);
+}
+
+static bool step_without_rules(struct unwinder *unwinder, const struct elf_object *object,
+                               uint64_t *values)
+{
+    const struct memory memory = {read_for_epilogue, (intptr_t)unwinder};
+
+    if (!object || object->is_go || !unwinder->epilogues)
+        return step_by_frame_pointer(unwinder, values);
+    return epilogue_follow(unwinder->epilogues, &memory, values) ||
+           step_by_frame_pointer(unwinder, values);
+}
+
 static bool step_by_rules(struct unwinder *unwinder, uint64_t *values)
 {
     unw_cursor_t cursor;
@@ -193,7 +234,7 @@ bool unwinder_step(struct unwinder *unwinder, const struct code_location *locati
 
     registers->after_call = !entry || !entry->is_signal_frame;
     if (!entry || location->address >= WINDOW_BYTES || location->object->id >= WINDOW_COUNT)
-        return step_by_frame_pointer(unwinder, registers->values);
+        return step_without_rules(unwinder, location->object, registers->values);
 
     unwinder->window = WINDOWS_START + (location->object->id << WINDOW_BITS);
     unwinder->cfi = &location->object->cfi;

@@ -12,8 +12,9 @@ void unwinder_destroy(struct unwinder *unwinder);
 void unwinder_begin(struct unwinder *unwinder, struct memory memory);
 
 /*
- * Turns a frame's registers into its caller's, by `entry` if the location has one and else by the
- * frame pointer. False at the end of the stack, or where it cannot be followed.
+ * Turns a frame's registers into its caller's, by `entry` if the location has one, and else by
+ * reading its code or by the frame pointer. False at the end of the stack, or where it cannot be
+ * followed.
  */
 bool unwinder_step(struct unwinder *unwinder, const struct code_location *location,
                    const struct cfi_entry *entry, struct registers *registers);
