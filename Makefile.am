@@ -1,7 +1,7 @@
 # Each folder's local.mk lists its sources and the unit tests that cover them.
 
 WARNINGS = -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla -Wwrite-strings \
-	-Wstrict-prototypes -Wmissing-prototypes -Wpointer-arith -Wimplicit-fallthrough
+	-Wstrict-prototypes -Wmissing-prototypes -Wpointer-arith
 
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/src \
 	$(UNWIND_CFLAGS) $(DW_CFLAGS) $(SECCOMP_CFLAGS) $(JSON_CFLAGS) $(ZLIB_CFLAGS)
@@ -23,6 +23,7 @@ CLEANFILES =
 EXTRA_DIST = README.md
 
 include src/analyze/local.mk
+include src/arch/local.mk
 include src/base/local.mk
 include src/cli/local.mk
 include src/decode/local.mk

@@ -15,3 +15,6 @@ libtcptrace_a_SOURCES += \
 	src/base/text.h \
 	src/base/thread.c \
 	src/base/thread.h
+
+unit_tests += tests/unit/base_test
+tests_unit_base_test_LDADD = $(unit_libs)

@@ -11,3 +11,6 @@ libtcptrace_a_SOURCES += \
 	src/decode/socket_name.h \
 	src/decode/tcp_info.c \
 	src/decode/tcp_info.h
+
+unit_tests += tests/unit/decode_test
+tests_unit_decode_test_LDADD = $(unit_libs)

@@ -34,6 +34,7 @@ enum call_shape {
     SHAPE_CLONE,
     SHAPE_EXEC,
     SHAPE_WAIT,
+    SHAPE_PROBED,
 };
 
 struct call_info {

@@ -254,6 +254,7 @@ int diag_dump(int channel, const struct diag_query *query, const struct row_visi
         inet_request(query->proto, query->version, query->with_readings);
 
     request.idiag_states = query->states;
+    request.id.idiag_sport = htons(query->local_port);
     request.id.idiag_dport = htons(query->remote_port);
     return ask(channel, &exchange, &request, sizeof request);
 }

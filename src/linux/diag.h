@@ -25,6 +25,7 @@ struct diag_query {
     enum protocol proto; /* TCP or UDP */
     enum ip_version version;
     uint32_t states;      /* bits of enum tcp_state */
+    uint16_t local_port;  /* 0 for any */
     uint16_t remote_port; /* 0 for any */
     bool with_readings;
 };

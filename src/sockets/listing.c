@@ -115,16 +115,23 @@ static int find_by_dump(struct search *search, int channel)
         .proto = facts->proto,
         .version = facts->version,
         .states = ALL_STATES & ~(1U << STATE_TIME_WAIT | 1U << STATE_LISTEN),
-        .with_readings = search->reading && facts->proto == PROTO_TCP,
+        .with_readings = search->reading && facts->listening,
     };
 
     if (facts->listening)
         query.states = 1U << STATE_LISTEN;
     else if (facts->remote.port == 0)
         query.states |= 1U << STATE_LISTEN;
-    if (facts->proto == PROTO_TCP)
+    if (facts->proto == PROTO_TCP) {
         query.remote_port = facts->remote.port;
-    return diag_dump(channel, &query, &(struct row_visitor){visit_row, search});
+        query.local_port = facts->remote.port == 0 ? facts->local.port : 0;
+    }
+
+    int result = diag_dump(channel, &query, &(struct row_visitor){visit_row, search});
+    /* Asking for the state of every socket would cost several times as much. */
+    if (search->found && search->reading && !query.with_readings)
+        find_exactly(search, channel);
+    return result;
 }
 
 static int find_inet(struct search *search, int channel)

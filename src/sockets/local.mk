@@ -23,3 +23,6 @@ libtcptrace_a_SOURCES += \
 	src/sockets/sweep.h \
 	src/sockets/tracker.c \
 	src/sockets/tracker.h
+
+unit_tests += tests/unit/connection_test
+tests_unit_connection_test_LDADD = $(unit_libs)

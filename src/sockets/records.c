@@ -2,18 +2,21 @@
 
 #include <stdio.h>
 
-void record_init(struct record *record, enum event_type type, int64_t ts_us,
-                 const struct actor *who)
+void event_set_actor(struct event *event, const struct actor *who)
 {
-    struct event *event = &record->event;
-
-    *event = (struct event){.type = type, .ts_us = ts_us};
     if (who->pid != 0)
         EVENT_SET(event, pid, who->pid);
     if (who->tid != 0)
         EVENT_SET(event, tid, who->tid);
     if (who->comm[0] != '\0')
         EVENT_SET(event, comm, who->comm);
+}
+
+void record_init(struct record *record, enum event_type type, int64_t ts_us,
+                 const struct actor *who)
+{
+    record->event = (struct event){.type = type, .ts_us = ts_us};
+    event_set_actor(&record->event, who);
 }
 
 static void set_unix_socket(struct record *record, const struct socket *socket,

@@ -6,6 +6,9 @@
 /* How long a command may take over its SIGTSTP handler and still be followed. */
 #define STOP_PATIENCE_US (5 * US_PER_SECOND)
 
+/* They would kill tcptrace, and it must have the chance to take its breakpoints out first. */
+static const int unusual[] = {SIGALRM, SIGVTALRM, SIGPROF, SIGXCPU, SIGIO, SIGPWR, SIGPIPE};
+
 static bool is_ignored(int signal)
 {
     struct sigaction action;
@@ -23,6 +26,8 @@ void signals_init(struct signals *signals, struct session *session)
     sigemptyset(&signals->handled);
     for (size_t i = 0; i < COUNT_OF(always); i++)
         sigaddset(&signals->handled, always[i]);
+    for (size_t i = 0; i < COUNT_OF(unusual); i++)
+        sigaddset(&signals->handled, unusual[i]);
     sigaddset(&signals->handled, WAKE_MAIN_SIGNAL);
 
     sigset_t blocked = signals->handled;
@@ -121,7 +126,9 @@ void signals_handle_next(struct signals *signals)
 
     if (!signals->tracing)
         sigaddset(&wanted, SIGCHLD);
-    switch (sigwaitinfo(&wanted, &info)) {
+
+    int signal = sigwaitinfo(&wanted, &info);
+    switch (signal) {
     case SIGINT:
     case SIGTERM:
     case SIGHUP:
@@ -141,6 +148,8 @@ void signals_handle_next(struct signals *signals)
         handle_continue(signals, &info);
         break;
     default:
+        if (signal > 0 && signal != SIGCHLD && signal != WAKE_MAIN_SIGNAL && !is_ignored(signal))
+            session_request_stop(signals->session);
         break;
     }
     follow_command_stop(signals);

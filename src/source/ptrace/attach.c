@@ -13,7 +13,8 @@ static int seize(const struct tracer *tracer, pid_t tid)
     long options =
         PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACECLONE | PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT;
 
-    if (tracer->config->follow_forks)
+    /* A child inherits breakpoints, wanted or not. */
+    if (tracer->config->follow_forks || tracer->probes.enabled)
         options |= PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK;
     /* Without a tracer, the filtered calls would all fail with ENOSYS. */
     if (tracer->config->seccomp)
@@ -45,6 +46,9 @@ static bool attach_thread(struct attachment *attachment, const struct proc_statu
 {
     struct tracer *tracer = attachment->tracer;
     struct task *task = task_enlist(tracer, process, tid);
+    if (task->process->tasks == task)
+        probes_study(tracer, task);
+
     int refusal = seize(tracer, tid);
     bool held = refusal == 0;
     bool fine = held || is_harmless(tracer, tid, &held);
@@ -137,7 +141,10 @@ bool attach_command(struct tracer *tracer, struct error *error)
 
     if (refusal != 0)
         return explain_attach_failure(command->pid, refusal, error);
-    task_add(&tracer->tasks, command->pid, command->pid)->phase = TASK_SPAWNING;
+    struct task *task = task_add(&tracer->tasks, command->pid, command->pid);
+    task->phase = TASK_SPAWNING;
+    task->process->followed = true;
+    space_renew(tracer, task);
     command_release(command);
     return true;
 }

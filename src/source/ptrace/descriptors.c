@@ -69,6 +69,8 @@ static uint64_t clone_flags(const struct task *task)
     struct memory memory = target_memory(task->who.tid);
     uint64_t flags = 0;
 
+    if (raw->id == CALL_vfork)
+        return CLONE_VM | CLONE_VFORK;
     if (raw->id == CALL_clone)
         return raw->args[0];
     if (raw->id == CALL_clone3)
@@ -84,7 +86,8 @@ static void begin_clone(struct tracer *tracer, struct task *task)
      */
     if (((flags & CLONE_FILES) != 0) != ((flags & CLONE_THREAD) != 0))
         task->files->unreliable = true;
-    task->call.forks = !(flags & CLONE_FILES);
+    task->call.clone_flags = flags;
+    task->call.forks = !(flags & CLONE_THREAD);
     if (task->call.forks)
         socket_set_fork_began(&tracer->sockets);
 }

@@ -37,31 +37,56 @@ static void serve_syscall(struct tracer *tracer, struct task *task, const struct
     task->woken = interrupted && syscall.moment == MOMENT_ENTRY;
 }
 
-static void serve_traced(struct tracer *tracer, struct task *task, const struct stop *stop)
+/* A thread that has not been stopping at syscalls may be on its way out of one that was disturbed.
+ */
+static void catch_up(struct tracer *tracer, struct task *task, bool interrupted, int signal)
 {
-    bool interrupted = task->interrupted || task->woken;
-    int signal = stop->kind == STOP_SIGNAL ? stop->signal : 0;
-
-    if (stop->kind == STOP_SYSCALL || stop->kind == STOP_SECCOMP) {
-        serve_syscall(tracer, task, stop, interrupted);
-    } else if (stop->kind == STOP_CLONE) {
-        lifecycle_clone(tracer, task, stop);
-    } else if (stop->kind == STOP_SIGNAL || stop->kind == STOP_TRAP) {
-        if (signal != 0)
-            restart_note_signal(tracer, task, signal);
-        if (!task->stepping && !task->watched)
-            syscall_catch_up(tracer, task, interrupted, signal);
-    }
+    if (task->phase == TASK_TRACED && !task->stepping && !task->watched)
+        syscall_catch_up(tracer, task, interrupted, signal);
 }
 
-/* The thread stays stopped, as it would untraced, until a SIGCONT makes it report again. */
-static void serve_group_stop(struct tracer *tracer, struct task *task)
+/* Returns the signal that the thread is to get. */
+static int serve_signal(struct tracer *tracer, struct task *task, const struct stop *stop,
+                        bool interrupted)
 {
-    /* An EINTR that it is returning is the stop's own doing, and stays. */
-    if (task->phase == TASK_TRACED && !task->stepping && !task->watched)
-        syscall_catch_up(tracer, task, false, SIGSTOP);
-    task->watched = true;
-    ptrace(PTRACE_LISTEN, task->who.tid, NULL, NULL);
+    probes_serve_stop(tracer, task, stop);
+
+    int signal = probes_serve_signal(tracer, task, stop->signal);
+    if (signal != 0) {
+        restart_note_signal(tracer, task, signal);
+        catch_up(tracer, task, interrupted, signal);
+    }
+    return signal;
+}
+
+/* Returns the signal that the thread is to get. */
+static int serve_running(struct tracer *tracer, struct task *task, const struct stop *stop,
+                         bool interrupted)
+{
+    switch (stop->kind) {
+    case STOP_SIGNAL:
+        return serve_signal(tracer, task, stop, interrupted);
+    case STOP_SYSCALL:
+    case STOP_SECCOMP:
+        if (task->phase == TASK_TRACED)
+            serve_syscall(tracer, task, stop, interrupted);
+        return 0;
+    case STOP_CLONE:
+        lifecycle_clone(tracer, task, stop);
+        break;
+    case STOP_TRAP:
+        catch_up(tracer, task, interrupted, 0);
+        break;
+    case STOP_GROUP:
+        /* An EINTR that it is returning is the stop's own doing, and stays. */
+        catch_up(tracer, task, false, SIGSTOP);
+        task->watched = true;
+        break;
+    default:
+        break;
+    }
+    probes_serve_stop(tracer, task, stop);
+    return 0;
 }
 
 static void serve_death(struct tracer *tracer, const struct stop *stop)
@@ -86,19 +111,23 @@ static void detach(struct tracer *tracer, struct task *task, const struct stop *
 
 static void serve_task(struct tracer *tracer, struct task *task, const struct stop *stop)
 {
+    bool interrupted = task->interrupted || task->woken;
+    int signal = stop->kind == STOP_SIGNAL ? stop->signal : 0;
+
     if (is_command(tracer, task->who.pid) && (stop->kind == STOP_GROUP || stop->kind == STOP_TRAP))
         session_note_command_stopped(tracer->session, stop->kind == STOP_GROUP);
 
+    task->interrupted = false;
     if (stop->kind == STOP_EXITING)
         lifecycle_exiting(tracer, task);
-    else if (task->phase == TASK_TRACED)
-        serve_traced(tracer, task, stop);
-    task->interrupted = false;
+    else if (task->phase == TASK_TRACED || task->phase == TASK_GUEST)
+        signal = serve_running(tracer, task, stop, interrupted);
 
-    if (stop->kind == STOP_GROUP)
-        serve_group_stop(tracer, task);
+    /* A listening thread stays stopped, as it would untraced, until a SIGCONT makes it report. */
+    if (stop->kind == STOP_GROUP && !task->owes_breakpoint)
+        ptrace(PTRACE_LISTEN, task->who.tid, NULL, NULL);
     else
-        resume(tracer, task, stop->kind == STOP_SIGNAL ? stop->signal : 0);
+        resume(tracer, task, signal);
 }
 
 static struct task *task_at(struct tracer *tracer, const struct stop *stop)

@@ -21,7 +21,7 @@
 #define PENDING_GRAIN_US (100 * US_PER_MS)
 
 #define SETTLE_STEP_US (20 * US_PER_MS)
-#define SETTLE_LIMIT_US (2 * US_PER_SECOND)
+#define SETTLE_LIMIT_US (10 * US_PER_SECOND)
 
 struct ptrace_state {
     struct tracer tracer;
@@ -70,7 +70,9 @@ static bool awaits_interrupt(const struct tracer *tracer, bool look_closely)
 {
     for (const struct task *task = tracer->tasks.tasks; task; task = task->hh.next) {
         struct proc_status status;
-        if ((task->interrupted || task->woken) && task->phase == TASK_TRACED &&
+        bool awaited = task->interrupted || task->woken || task->owes_breakpoint ||
+                       (tracer->probes.enabled && task->in_call && task->call.forks);
+        if (awaited && task->phase != TASK_EXITING &&
             (!look_closely ||
              (proc_read_status(task->who.tid, &status) == 0 && status.state != 'D')))
             return true;
@@ -78,11 +80,12 @@ static bool awaits_interrupt(const struct tracer *tracer, bool look_closely)
     return false;
 }
 
-/* Sees every interrupt through, so that no thread is left holding an EINTR of tcptrace's making. */
+/* No thread may be left holding an EINTR or a SIGTRAP of tcptrace's making. */
 static void settle(struct tracer *tracer)
 {
     int64_t began_us = session_now(tracer->session);
 
+    probes_disarm(tracer);
     for (;;) {
         waiter_serve_all(&tracer->waiter);
         int64_t now_us = session_now(tracer->session);
@@ -100,6 +103,7 @@ static void conclude(struct tracer *tracer)
     sweeper_run_last(tracer);
     tracer->sweeper.enabled = false;
     tracer->now_us = session_now(tracer->session);
+    probes_conclude(tracer, &stop);
     dns_tracker_finish(tracer->tracker.dns, tracer->now_us);
     socket_set_conclude(&tracer->sockets, tracer->now_us);
     EVENT_SET(&stop, stops, tracer->stops);
@@ -113,6 +117,7 @@ static void escort_to_exit(struct tracer *tracer)
     notify(&tracer->session->notifier,
            "recording has ended; with --seccomp-bpf tcptrace must stay until the command and its "
            "children exit, and killing it kills them");
+    probes_disarm(tracer);
     conclude(tracer);
     while (!tracer->waiter.none_left)
         take_turn(tracer);
@@ -133,6 +138,7 @@ static bool attach(struct tracer *tracer, struct error *error)
 {
     struct session *session = tracer->session;
 
+    probes_prepare(tracer);
     if (session->command) {
         warn_of_lost_privileges(session);
         return attach_command(tracer, error);
@@ -193,6 +199,11 @@ static void destroy(void *self)
 
     while (tracer->tasks.tasks)
         task_drop(tracer, tracer->tasks.tasks);
+    probes_deinit(&tracer->probes);
+    backtrace_deinit(&tracer->backtrace);
+    if (tracer->unwinder)
+        unwinder_destroy(tracer->unwinder);
+    object_cache_deinit(&tracer->objects);
     socket_set_deinit(&tracer->sockets);
     id_list_deinit(&tracer->sweeper.queue);
     capture_deinit(&tracer->capture);
@@ -214,6 +225,8 @@ static void tracer_init(struct tracer *tracer, struct session *session)
     tracer->capture.string_limit = config->string_limit;
     tracer->capture.dns_port = config->dns_port;
     tracer->sweeper.enabled = selection_has(&config->selection, CALL_close, CLASS_CLOSE);
+    tracer->unwinder = config->stacks ? unwinder_create() : NULL;
+    probes_init(&tracer->probes, config);
     tracker_init(&tracer->tracker, session->sink, &config->selection, config->verbose);
     socket_reader_init(&tracer->reader, config->query, &tracer->sockets, &session->notifier);
     waiter_init(&tracer->waiter, session, &tracer->tasks);

@@ -1,7 +1,9 @@
 #include "source/ptrace/filter.h"
 
+#include "arch/syscall.h"
 #include "base/alloc.h"
-#include "source/ptrace/arch/arch.h"
+
+#include "source/ptrace/probes/probes.h"
 
 #include <errno.h>
 #include <seccomp.h>
@@ -12,11 +14,16 @@ bool filter_stops_at(const struct live_config *config, enum call_id call)
 {
     const struct selection *selection = &config->selection;
     enum call_class class = call_table[call].class;
+    enum call_shape shape = call_table[call].shape;
     bool moves_bytes = class == CLASS_SEND || class == CLASS_RECV;
     bool ends_connect = call == CALL_getsockopt || call == CALL_close;
 
-    if (call_table[call].shape == SHAPE_WAIT || call == CALL_rt_sigreturn || call == CALL_UNKNOWN)
+    if (shape == SHAPE_WAIT || call == CALL_UNKNOWN)
         return false;
+    if (shape == SHAPE_PROBED || call == CALL_rt_sigreturn)
+        return config_has_probes(config) || (config->stacks && call == CALL_mmap);
+    if (config_has_probes(config) && (shape == SHAPE_CLONE || call == CALL_prctl))
+        return true;
     /* A conn record counts every byte, and ends at the last close of any copy. */
     if (selection->classes[call] != 0 || selection_has(selection, CALL_close, CLASS_CLOSE))
         return true;

@@ -1,6 +1,7 @@
 #include "source/ptrace/lifecycle.h"
 
 #include "source/ptrace/descriptors.h"
+#include "source/ptrace/probes/probe_set.h"
 #include "source/ptrace/syscalls.h"
 
 #include <limits.h>
@@ -40,14 +41,24 @@ static void scan_files(struct tracer *tracer, struct task *task, bool unreliable
     descriptors_warn_of_blind_spots(tracer, task);
 }
 
+static struct task *add_task(struct tracer *tracer, const struct proc_status *status, pid_t tid)
+{
+    struct task *task = task_add(&tracer->tasks, status->tgid, tid);
+
+    if (!task->process->space)
+        space_inherit(tracer, task, status->ppid);
+    return task;
+}
+
 struct task *task_enlist(struct tracer *tracer, const struct proc_status *status, pid_t tid)
 {
     const struct process *process = process_find(&tracer->tasks, status->tgid);
     const struct process *parent = process_find(&tracer->tasks, status->ppid);
     struct fd_table *files = shared_table(process ? process : parent, tid, process != NULL);
-    struct task *task = task_add(&tracer->tasks, status->tgid, tid);
+    struct task *task = add_task(tracer, status, tid);
 
     task->phase = TASK_TRACED;
+    task->process->followed = true;
     if (files) {
         task->files = files;
         files->users++;
@@ -66,11 +77,14 @@ struct task *task_adopt(struct tracer *tracer, pid_t tid)
         return NULL;
 
     const struct process *process = process_find(&tracer->tasks, status.tgid);
-    if (process ? process->tasks->phase != TASK_UNWANTED : tracer->config->follow_forks)
+    if (process ? process->followed : tracer->config->follow_forks)
         return task_enlist(tracer, &status, tid);
 
-    struct task *task = task_add(&tracer->tasks, status.tgid, tid);
-    task->phase = TASK_UNWANTED;
+    struct task *task = add_task(tracer, &status, tid);
+    struct space *space = task->process->space;
+    task->phase = space->probes && space->users > 1 ? TASK_GUEST : TASK_UNWANTED;
+    if (space->probes && task->phase == TASK_UNWANTED)
+        probe_set_disarm(space->probes);
     return task;
 }
 
@@ -98,6 +112,7 @@ void lifecycle_clone(struct tracer *tracer, struct task *parent, const struct st
 
 static void let_go(struct tracer *tracer, struct task *task)
 {
+    probes_leave(tracer, task);
     if (!task->files)
         return;
     syscall_abandon(tracer, task);
@@ -134,7 +149,9 @@ struct task *lifecycle_exec(struct tracer *tracer, const struct stop *stop)
     struct task *task = task_find(&tracer->tasks, stop_other_thread(stop));
     if (!task)
         return NULL;
+    probes_leave(tracer, task);
     take_over_process(tracer, task);
+    space_renew(tracer, task);
     task->named_us = 0;
     task->suspended.present = false;
     if (task->phase == TASK_SPAWNING) {
@@ -143,6 +160,8 @@ struct task *lifecycle_exec(struct tracer *tracer, const struct stop *stop)
         tracer->now_us = tracer->session->start_us;
         tracer_schedule(tracer, tracer->now_us);
         scan_files(tracer, task, false);
+    } else if (task->phase == TASK_GUEST) {
+        task->phase = TASK_UNWANTED;
     } else if (task->files) {
         syscall_abandon(tracer, task);
         task_unshare_files(tracer, task, END_EXIT);
@@ -155,6 +174,6 @@ void lifecycle_exiting(struct tracer *tracer, struct task *task)
     if (task->files && task->files->users == 1)
         descriptors_take_last_look(tracer, task, 0, UINT_MAX);
     let_go(tracer, task);
-    if (task->phase == TASK_TRACED)
+    if (task->phase != TASK_SPAWNING)
         task->phase = TASK_EXITING;
 }

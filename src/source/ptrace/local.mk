@@ -1,7 +1,4 @@
 libtcptrace_a_SOURCES += \
-	src/source/ptrace/arch/arch.h \
-	src/source/ptrace/arch/x86_64/registers.c \
-	src/source/ptrace/arch/x86_64/syscalls.c \
 	src/source/ptrace/attach.c \
 	src/source/ptrace/attach.h \
 	src/source/ptrace/descriptors.c \
@@ -13,10 +10,31 @@ libtcptrace_a_SOURCES += \
 	src/source/ptrace/filter.h \
 	src/source/ptrace/lifecycle.c \
 	src/source/ptrace/lifecycle.h \
+	src/source/ptrace/probes/arenas.c \
+	src/source/ptrace/probes/arenas.h \
+	src/source/ptrace/probes/call_stack.c \
+	src/source/ptrace/probes/call_stack.h \
+	src/source/ptrace/probes/cost.c \
+	src/source/ptrace/probes/cost.h \
+	src/source/ptrace/probes/matcher.c \
+	src/source/ptrace/probes/matcher.h \
+	src/source/ptrace/probes/probe_set.c \
+	src/source/ptrace/probes/probe_set.h \
+	src/source/ptrace/probes/probes.c \
+	src/source/ptrace/probes/probes.h \
+	src/source/ptrace/probes/remote.c \
+	src/source/ptrace/probes/remote.h \
+	src/source/ptrace/probes/sites.c \
+	src/source/ptrace/probes/sites.h \
+	src/source/ptrace/probes/timed_function.h \
+	src/source/ptrace/probes/trap_signal.c \
+	src/source/ptrace/probes/trap_signal.h \
 	src/source/ptrace/restart.c \
 	src/source/ptrace/restart.h \
 	src/source/ptrace/socket_calls.c \
 	src/source/ptrace/socket_calls.h \
+	src/source/ptrace/space.c \
+	src/source/ptrace/space.h \
 	src/source/ptrace/stop.c \
 	src/source/ptrace/stop.h \
 	src/source/ptrace/sweeper.c \

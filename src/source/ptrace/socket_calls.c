@@ -112,6 +112,7 @@ static void describe_call(struct tracer *tracer, struct task *task, struct socke
         .fd = call->fd,
         .start_us = call->span.began_unseen ? 0 : call->span.seen_us,
         .end_us = tracer->now_us,
+        .depth = tracer->config->flow ? (int64_t)task->timed_calls.count : 0,
     };
 }
 
@@ -136,7 +137,7 @@ static struct socket *subject_of(struct tracer *tracer, struct task *task,
                                  const struct socket_call *out, int *fd)
 {
     const struct call *call = &task->call;
-    bool accepted = call->class == CLASS_ACCEPT && out->result >= 0;
+    bool accepted = call->socket && call->class == CLASS_ACCEPT && out->result >= 0;
     const struct fd_slot *slot = NULL;
 
     *fd = accepted || call->raw.id == CALL_socket ? (int)out->result : call->fd;
@@ -225,6 +226,10 @@ void socket_call_exit(struct tracer *tracer, struct task *task, int64_t result)
     tracker_prepare(&tracer->tracker, finished->socket, out);
     if (read_outcome(tracer, task, fd, finished)) {
         capture_call(&tracer->capture, &returned, &finished->socket->facts.remote, out);
+        finished->has_stack = tracer->unwinder && is_selected(tracer, call);
+        if (finished->has_stack)
+            backtrace_capture(&tracer->backtrace, tracer->unwinder, task->process->space->code,
+                              task->who.tid);
     } else {
         socket_set_release_call(&tracer->sockets, finished->socket, tracer->now_us);
         finished->socket = NULL;
@@ -238,6 +243,8 @@ void socket_call_write(struct tracer *tracer)
 
     if (!finished->socket)
         return;
+    if (finished->has_stack)
+        finished->call.stack = backtrace_describe(&tracer->backtrace);
     tracker_call(&tracer->tracker, finished->socket, &finished->call);
     socket_set_release_call(&tracer->sockets, finished->socket, tracer->now_us);
     finished->socket = NULL;

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "source/ptrace/arch/arch.h"
+#include "arch/syscall.h"
 
 enum stop_kind {
     STOP_SYSCALL,

@@ -69,6 +69,7 @@ void syscall_enter(struct tracer *tracer, struct task *task, const struct syscal
         resume_suspended(tracer, task);
     if (task->call.raw.id == CALL_UNKNOWN)
         return;
+    probes_enter_call(tracer, task);
     socket_call_find(tracer, task);
     if (task->call.socket)
         socket_call_enter(tracer, task);
@@ -106,6 +107,9 @@ void syscall_exit(struct tracer *tracer, struct task *task, const struct syscall
 {
     if (!task->in_call)
         return;
+    if (call_maps_code(&task->call.raw))
+        code_space_changed(task->process->space->code);
+    probes_exit_call(tracer, task, stop->result);
     if (task->call.raw.id == CALL_rt_sigreturn && task->suspended.present)
         return_from_handler(tracer, task, stop);
     else if (task->call.raw.id != CALL_UNKNOWN)

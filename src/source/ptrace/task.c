@@ -46,6 +46,7 @@ void task_remove(struct task_table *table, struct task *task)
     free(task);
     if (!process->tasks) {
         HASH_DEL(table->processes, process);
+        space_leave(process->space);
         free(process);
     }
 }

@@ -1,11 +1,14 @@
 /*
- * The traced threads. As in the kernel, a thread, its process and its descriptor table are separate
- * things, shared separately.
+ * The traced threads. As in the kernel, a thread, its process, its address space and its descriptor
+ * table are separate things, shared separately.
  */
 #pragma once
 
+#include "arch/syscall.h"
 #include "sockets/fd_table.h"
-#include "source/ptrace/arch/arch.h"
+#include "source/ptrace/probes/call_stack.h"
+#include "source/ptrace/probes/trap_signal.h"
+#include "source/ptrace/space.h"
 
 #include <signal.h>
 
@@ -29,6 +32,7 @@ struct call {
     int fd;
     uint32_t name_room;
 
+    uint64_t clone_flags;
     bool changes_table;
     bool forks;
     bool renames;
@@ -38,13 +42,20 @@ enum task_phase {
     TASK_SPAWNING, /* still tcptrace's own code, before the exec */
     TASK_TRACED,
     TASK_UNWANTED, /* the kernel attached it, but -f was not given */
+    TASK_GUEST,    /* the same, but until its exec it shares memory that has breakpoints */
     TASK_EXITING,
 };
 
 struct process {
     pid_t pid;
     struct task *tasks;
+    bool followed;
+    struct space *space;
     int64_t signalled_us[NSIG]; /* when a thread last took each process-wide signal */
+
+    bool probed; /* it has been set up for breakpoints, and the rest is known */
+    struct kernel_sigaction trap_action;
+    uint64_t syscall_address; /* of an instruction that it can be made to run; 0 if not yet found */
     UT_hash_handle hh;
 };
 
@@ -72,6 +83,10 @@ struct task {
         struct raw_call raw;
         struct call_span span;
     } suspended;
+
+    struct call_stack timed_calls;
+    struct trap_mask trap;
+    bool owes_breakpoint; /* it has run one, and has yet to stop for it */
 
     struct task *prev, *next; /* in its process */
     UT_hash_handle hh;

@@ -12,18 +12,22 @@
  *   restart.c       hiding the EINTRs that tracing causes
  *   sweeper.c       looking at sockets between calls
  *   filter.c        --seccomp-bpf
+ *   probes/         --func and --resolver
  */
 #pragma once
 
 #include "sockets/capture.h"
 #include "sockets/reader.h"
+#include "source/ptrace/probes/probes.h"
 #include "source/ptrace/sweeper.h"
 #include "source/ptrace/waiter.h"
+#include "symbols/backtrace.h"
 
 /* A call that has been read while its thread was stopped, and is written once that runs again. */
 struct finished_socket_call {
     struct socket *socket; /* with a reference; NULL if there is none */
     struct socket_call call;
+    bool has_stack; /* in tracer->backtrace */
 };
 
 struct tracer {
@@ -41,6 +45,11 @@ struct tracer {
     struct capture capture;
     struct sweeper sweeper;
     struct finished_socket_call finished;
+
+    struct object_cache objects;
+    struct unwinder *unwinder; /* NULL without -k */
+    struct backtrace backtrace;
+    struct probes probes;
 
     bool sees_all_closes;
     bool detached;

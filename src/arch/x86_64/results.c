@@ -1,4 +1,4 @@
-#include "source/ptrace/arch/arch.h"
+#include "arch/syscall.h"
 
 #include <linux/audit.h>
 #include <sys/ptrace.h>

@@ -1,4 +1,4 @@
-/* Everything that depends on the processor. Threads named here must be stopped. */
+/* What following syscalls needs from the processor. Threads named here must be stopped. */
 #pragma once
 
 #include "decode/raw_call.h"

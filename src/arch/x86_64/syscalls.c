@@ -1,5 +1,5 @@
 /* Syscall numbers of x86-64, and of the i386 calls that any process on it can make. */
-#include "source/ptrace/arch/arch.h"
+#include "arch/syscall.h"
 
 #include <linux/audit.h>
 
@@ -13,6 +13,10 @@ static const enum call_id x86_64_calls[] = {
     [0] = CALL_read,
     [1] = CALL_write,
     [3] = CALL_close,
+    [9] = CALL_mmap,
+    [11] = CALL_munmap,
+    [13] = CALL_rt_sigaction,
+    [14] = CALL_rt_sigprocmask,
     [15] = CALL_rt_sigreturn,
     [19] = CALL_readv,
     [20] = CALL_writev,

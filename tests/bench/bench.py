@@ -1,0 +1,185 @@
+"""Runs workloads untraced, under tcptrace and under its peers, in turn, and prints their ratios.
+
+A ratio is taken within each round, so that a machine whose speed drifts favours nobody. What is
+printed is the median over the rounds, with the lowest and the highest.
+"""
+
+import argparse
+import contextlib
+import dataclasses
+import pathlib
+import shutil
+import statistics
+import sys
+import tempfile
+
+from harness.processes import Processes
+from rig import UNTRACED, Rig, strace, tcptrace
+
+PRELOAD = "--engine=preload"
+POLL = "--engine=poll"
+NEEDED = ["strace", "ltrace", "jq", "wrk", "nginx", "redis-server", "redis-benchmark", "taskset"]
+
+
+@dataclasses.dataclass
+class Row:
+    name: str
+    unit: str  # what one run's time is for
+    cases: dict  # label -> a function from a Rig to a Run
+    ratios: list  # (a, b): how many times as fast a is as b
+
+
+def run(method, *arguments, **options):
+    return lambda rig: method(rig, *arguments, **options)
+
+
+def spawned(name, *workload, prefix=()):
+    tools = {
+        "untraced": UNTRACED,
+        "tcptrace": tcptrace("-f"),
+        "strace": strace("-f"),
+        "preload": tcptrace("-f", PRELOAD),
+    }
+    cases = {key: run(Rig.spawn, tool, *workload, prefix=prefix) for key, tool in tools.items()}
+    return Row(name, "in all", cases, [("tcptrace", "strace"), ("preload", "strace")])
+
+
+def server(name, method):
+    cases = {
+        "untraced": run(method, UNTRACED),
+        "tcptrace": run(method, tcptrace()),
+        "strace": run(method, strace("-f")),
+        "seccomp -e accept": run(method, tcptrace("-f", "-e", "accept", "--seccomp-bpf"), False),
+        "preload": run(method, tcptrace("-f", PRELOAD), False),
+        "preload -e accept": run(method, tcptrace("-f", "-e", "accept", PRELOAD), False),
+        "poll": run(method, tcptrace(POLL)),
+    }
+    kept = [(label, "untraced") for label in cases if label != "untraced"]
+    return Row(name, "a request", cases, [("tcptrace", "strace"), *kept])
+
+
+def idle_connections():
+    tools = {"tcptrace": (tcptrace(), 3000), "diag": (tcptrace("--query=diag"), 500)}
+    tools["strace"] = (strace("-f"), 20)
+    cases = {
+        f"{label}, {idle} idle": run(Rig.connections, tool, count, idle)
+        for label, (tool, count) in tools.items()
+        for idle in (0, 10000)
+    }
+    ratios = [(f"{label}, 0 idle", f"{label}, 10000 idle") for label in tools]
+    return Row("new connections beside idle ones", "a connection", cases, ratios)
+
+
+def idle_threads():
+    tools = {"tcptrace": (tcptrace("-f"), 20000), "strace": (strace("-f"), 2000)}
+    cases = {
+        f"{label}, {idle} idle": run(Rig.spawn, tool, "idle-threads", count, idle)
+        for label, (tool, count) in tools.items()
+        for idle in (10, 5000)
+    }
+    ratios = [(f"{label}, 10 idle", f"{label}, 5000 idle") for label in tools]
+    return Row("one busy thread among idle threads", "in all", cases, ratios)
+
+
+def duel(name, workload, ours, theirs):
+    cases = {"tcptrace": run(Rig.spawn, ours, *workload)}
+    cases[theirs[0]] = run(Rig.spawn, theirs, *workload)
+    return Row(name, "in all", cases, [("tcptrace", theirs[0])])
+
+
+def functions(threads):
+    ours = tcptrace("--func", "measured_function")
+    theirs = ["ltrace", "-f", "-c", "-L", "-x", "measured_function"]
+    return duel(f"functions: 8,000 calls in {threads}", ("functions", 8000, threads), ours, theirs)
+
+
+def replay(scratch):
+    def reading(kind, *command):
+        return lambda rig: rig.command([*command, rig.record(scratch / "saved", 10**6)[kind]])
+
+    cases = {
+        "text": reading("text", *tcptrace("-c", "-r")),
+        "json": reading("json", *tcptrace("-c", "-r")),
+        "jq": reading("json", "jq", "select(.tcp.fresh) | .tcp.rtt_us"),
+    }
+    return Row("replay of a million lines", "in all", cases, [("text", "jq"), ("json", "jq")])
+
+
+def watching():
+    cases = {
+        "tcptrace, none": run(Rig.watch_idle, tcptrace(), 0),
+        "tcptrace, 10000": run(Rig.watch_idle, tcptrace(), 10000),
+        "poll, 10000": run(Rig.watch_idle, tcptrace(POLL), 10000),
+    }
+    return Row("watching quiet connections", "of CPU a second", cases, [])
+
+
+def all_rows(scratch):
+    return [
+        spawned("50,000 sends", "sends", 50000, 0),
+        spawned("25,000 ping-pongs", "ping-pong", 25000, 0),
+        spawned("25,000 ping-pongs, one CPU", "ping-pong", 25000, 0, prefix=["taskset", "-c", 0]),
+        server("redis-server", Rig.redis),
+        server("keep-alive nginx", Rig.nginx),
+        idle_connections(),
+        idle_threads(),
+        duel("stacks: 1,000 of 36 frames", ("deep-stack", 1000, 0), tcptrace("-k"), strace("-k")),
+        functions(1),
+        functions(8),
+        replay(scratch),
+        watching(),
+    ]
+
+
+def measure(case, scratch):
+    with tempfile.TemporaryDirectory(dir=scratch) as name:
+        folder = pathlib.Path(name)
+        folder.chmod(0o755)
+        with contextlib.redirect_stdout(None), contextlib.closing(Processes(folder)) as processes:
+            return case(Rig(processes, folder))
+
+
+def format_time(seconds):
+    scale, unit = next(p for p in ((1, "s"), (1e-3, "ms"), (0, "us")) if seconds >= p[0])
+    return f"{seconds / (scale or 1e-6):.3g} {unit}"
+
+
+def report(row, rounds):
+    print(f"\n{row.name}")
+    for label in rounds[0]:
+        runs = [each[label] for each in rounds]
+        line = f"  {label:24} {format_time(statistics.median(r.seconds for r in runs))} {row.unit}"
+        if runs[0].cpu_seconds is not None:
+            line += f", {format_time(statistics.median(r.cpu_seconds for r in runs))} of CPU"
+        print(line)
+    for fast, slow in (pair for pair in row.ratios if set(pair) <= rounds[0].keys()):
+        ratios = [each[slow].seconds / each[fast].seconds for each in rounds]
+        spread = f"{min(ratios):.2f} to {max(ratios):.2f}"
+        print(f"  {fast} runs at {statistics.median(ratios):.2f}x ({spread}) of {slow}", flush=True)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("words", nargs="*", help="run only the rows whose names hold one of these")
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--without", action="append", default=[], help="skip cases with this word")
+    options = parser.parse_args()
+    if missing := [p for p in NEEDED if not (shutil.which(p) or shutil.which(p, path="/usr/sbin"))]:
+        sys.exit(f"bench: install these first: {' '.join(missing)}")
+
+    with tempfile.TemporaryDirectory(prefix="tcptrace-bench-") as name:
+        scratch = pathlib.Path(name)
+        scratch.chmod(0o755)
+        for row in all_rows(scratch):
+            if options.words and not any(word in row.name for word in options.words):
+                continue
+            cases = {k: v for k, v in row.cases.items() if not any(w in k for w in options.without)}
+            rounds = [
+                {label: measure(case, scratch) for label, case in cases.items()}
+                for _ in range(options.rounds)
+            ]
+            report(row, rounds)
+
+
+if __name__ == "__main__":
+    main()
