@@ -32,8 +32,9 @@ static void copy_payload(struct capture *capture, const struct finished_call *ca
 }
 
 static size_t copy_dns_messages(struct capture *capture, const struct finished_call *call,
-                                const struct endpoint *remote)
+                                const struct socket *socket)
 {
+    const struct endpoint *remote = &socket->facts.remote;
     struct message_walk walk = walk_of(call);
     struct message_ref message;
     size_t count = 0;
@@ -45,7 +46,7 @@ static size_t copy_dns_messages(struct capture *capture, const struct finished_c
 
         const struct endpoint *server = name.endpoint.port != 0 ? &name.endpoint : remote;
         size_t before = capture->bytes.length;
-        if (!is_dns_port(capture, server->port))
+        if (!is_dns_port(capture, server->port) && !(server->port == 0 && socket->carries_dns))
             continue;
         message_read_data(&walk, &message, MIN(message.length, MAX_DNS_BYTES), &capture->bytes);
         capture->messages[count++] =
@@ -55,17 +56,18 @@ static size_t copy_dns_messages(struct capture *capture, const struct finished_c
 }
 
 static bool may_carry_dns(const struct capture *capture, const struct finished_call *call,
-                          const struct endpoint *remote, const struct socket_call *decoded)
+                          const struct socket *socket, const struct socket_call *decoded)
 {
     if (call->proto == PROTO_UNIX)
         return false;
-    return is_dns_port(capture, remote->port) ||
+    /* A receive on an unconnected socket need not say where its datagram came from. */
+    return socket->carries_dns || is_dns_port(capture, socket->facts.remote.port) ||
            is_dns_port(capture, decoded->details.name.endpoint.port) ||
            (call->proto == PROTO_UDP && raw_call_shape(call->raw) == SHAPE_MESSAGES);
 }
 
 void capture_call(struct capture *capture, const struct finished_call *call,
-                  const struct endpoint *remote, struct socket_call *out)
+                  const struct socket *socket, struct socket_call *out)
 {
     if (!call_shows_payload(call))
         return;
@@ -73,8 +75,8 @@ void capture_call(struct capture *capture, const struct finished_call *call,
     capture->bytes.length = 0;
     copy_payload(capture, call);
     out->payload.length = capture->bytes.length;
-    if (may_carry_dns(capture, call, remote, out))
-        out->message_count = copy_dns_messages(capture, call, remote);
+    if (may_carry_dns(capture, call, socket, out))
+        out->message_count = copy_dns_messages(capture, call, socket);
 
     /* Only now has the buffer stopped moving. */
     const uint8_t *next = (const uint8_t *)buffer_string(&capture->bytes);

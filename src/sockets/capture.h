@@ -1,6 +1,7 @@
 /* Copies the bytes that a call moved, for -s and for DNS, before the target can change them. */
 #pragma once
 
+#include "sockets/socket.h"
 #include "sockets/socket_call.h"
 
 /* As many as a resolver sends or receives at once. */
@@ -16,6 +17,6 @@ struct capture {
 
 void capture_deinit(struct capture *capture);
 
-/* Sets the payload and the messages of `out`. `remote` is the socket's own peer, if it has one. */
+/* Sets the payload and the messages of `out`. */
 void capture_call(struct capture *capture, const struct finished_call *call,
-                  const struct endpoint *remote, struct socket_call *out);
+                  const struct socket *socket, struct socket_call *out);

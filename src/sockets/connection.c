@@ -5,6 +5,10 @@
 
 #define NO_MIN_RTT INT64_C(0xffffffff)
 
+/* After this many ACKs, a false second has shrunk to about a millisecond. */
+#define MAX_ECHOES 50
+#define ECHO_MARGIN_US 1000
+
 #define LAST(connection, member, otherwise) \
     tcp_info_field(&(connection)->last_info, TCP_FIELD_##member, otherwise)
 
@@ -134,6 +138,19 @@ void connection_values(const struct connection *connection, unsigned details,
         TCP_SET(values, state, STATE_CLOSE);
 }
 
+/* The kernel keeps 7/8 of its smoothed RTT at each ACK, so a false first value is slow to fade. */
+static bool still_echoes_handshake(struct connection *connection)
+{
+    if (!connection->false_handshake_rtt || connection->echoes_skipped >= MAX_ECHOES)
+        return false;
+    if (LAST(connection, rtt_us, 0) > 2 * connection->min_rtt_us + ECHO_MARGIN_US) {
+        connection->echoes_skipped++;
+        return true;
+    }
+    connection->echoes_skipped = MAX_ECHOES;
+    return false;
+}
+
 bool connection_take_fresh_rtt(struct connection *connection)
 {
     /* A kernel too old to count acknowledged bytes shows a new measurement only by its effect. */
@@ -144,7 +161,7 @@ bool connection_take_fresh_rtt(struct connection *connection)
         return false;
     connection->rtt_counted = true;
     connection->counted_progress = progress;
-    return true;
+    return !still_echoes_handshake(connection);
 }
 
 enum connection_end connection_ending(const struct connection *connection,

@@ -31,6 +31,7 @@ struct connection {
     bool awaits_data; /* Fast Open: connect() has returned, but the SYN waits for the first send */
     bool handshake_judged;
     bool false_handshake_rtt;
+    uint8_t echoes_skipped;
     bool rtt_counted;
     int64_t counted_progress;
     int64_t min_rtt_us; /* 0 if unknown */

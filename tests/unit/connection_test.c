@@ -18,7 +18,8 @@ static void note(struct connection *connection, struct tcp_info info, enum trist
         info.tcpi_state = STATE_ESTABLISHED;
     if (info.tcpi_rtt == 0 && info.tcpi_state == STATE_ESTABLISHED)
         info.tcpi_rtt = 20000;
-    info.tcpi_min_rtt = info.tcpi_rtt ? info.tcpi_rtt : UINT32_MAX;
+    if (info.tcpi_min_rtt == 0)
+        info.tcpi_min_rtt = info.tcpi_rtt ? info.tcpi_rtt : UINT32_MAX;
     reading.info.length = (uint32_t)MIN(sizeof info, sizeof reading.info.bytes);
     memcpy(reading.info.bytes, &info, reading.info.length);
     connection_note_reading(connection, &reading, defers_accept);
@@ -53,7 +54,13 @@ START_TEST(a_resent_syn_gives_no_rtt_but_a_true_duration)
     ck_assert_int_eq(client.min_rtt_us, 0);
     ck_assert(connection_estimate_handshake(&client, 1520000, &duration));
     ck_assert_int_eq(duration, 1020000);
+    info.tcpi_min_rtt = 20000;
+    info.tcpi_rtt = 895000;
     info.tcpi_bytes_acked = 2;
+    ck_assert(!is_fresh(&client, info));
+    ck_assert_int_eq(client.min_rtt_us, 20000);
+    info.tcpi_rtt = 30000;
+    info.tcpi_bytes_acked = 3;
     ck_assert(is_fresh(&client, info));
 }
 
