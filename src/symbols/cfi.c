@@ -1,8 +1,8 @@
 #include "symbols/cfi.h"
 
+#include "arch/x86_64/registers.h"
 #include "base/alloc.h"
 #include "base/macros.h"
-#include "symbols/arch/registers.h"
 #include "symbols/order.h"
 
 #include <dwarf.h>

@@ -1,7 +1,4 @@
 libtcptrace_a_SOURCES += \
-	src/symbols/arch/epilogue.c \
-	src/symbols/arch/epilogue.h \
-	src/symbols/arch/registers.h \
 	src/symbols/backtrace.c \
 	src/symbols/backtrace.h \
 	src/symbols/cfi.c \

@@ -5,7 +5,7 @@
  */
 #include "symbols/unwinder.h"
 
-#include "symbols/arch/epilogue.h"
+#include "arch/epilogue.h"
 
 #include <libunwind.h>
 

@@ -1,8 +1,8 @@
 /* Finding a frame's caller, with libunwind. */
 #pragma once
 
+#include "arch/x86_64/registers.h"
 #include "decode/raw_call.h"
-#include "symbols/arch/registers.h"
 #include "symbols/space.h"
 
 struct unwinder *unwinder_create(void);

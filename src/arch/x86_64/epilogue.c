@@ -1,4 +1,4 @@
-#include "symbols/arch/epilogue.h"
+#include "arch/epilogue.h"
 
 #include "base/alloc.h"
 #include "base/macros.h"
