@@ -2,6 +2,7 @@
 
 #include <libiberty/demangle.h>
 #include <setjmp.h>
+#include <stdbool.h>
 
 #define MANGLED_BYTES_MAX 1024
 #define DEMANGLED_BYTES_MAX 1024
@@ -22,23 +23,30 @@ static void add_part(const char *part, size_t length, void *context)
         longjmp(output->escape, 1);
 }
 
+static bool write_name(struct output *output, const char *name, int options)
+{
+    /* Rust's older names are valid C++ ones too, so it goes first. */
+    output->text->length = 0;
+    if (rust_demangle_callback(name, options, add_part, output))
+        return true;
+    output->text->length = 0;
+    return cplus_demangle_v3_callback(name, options, add_part, output) != 0;
+}
+
+static bool write_or_cut_name(struct output *output, const char *name, int options)
+{
+    if (setjmp(output->escape) == 0)
+        return write_name(output, name, options);
+    buffer_add_string(output->text, "...");
+    return true;
+}
+
 const char *demangle(struct buffer *scratch, const char *name, enum name_form form)
 {
     const int options = form == NAME_WITH_PARAMETERS ? DMGL_PARAMS | DMGL_ANSI : DMGL_ANSI;
-    struct output output = {.text = scratch};
 
-    if (name[0] != '_' || strnlen(name, MANGLED_BYTES_MAX) == MANGLED_BYTES_MAX)
-        return name;
-    if (setjmp(output.escape) != 0) {
-        buffer_add_string(scratch, "...");
-        return buffer_string(scratch);
-    }
-    /* Rust's older names are valid C++ ones too, so it goes first. */
-    scratch->length = 0;
-    if (rust_demangle_callback(name, options, add_part, &output))
-        return buffer_string(scratch);
-    scratch->length = 0;
-    if (cplus_demangle_v3_callback(name, options, add_part, &output))
+    if (name[0] == '_' && strnlen(name, MANGLED_BYTES_MAX) < MANGLED_BYTES_MAX &&
+        write_or_cut_name(&(struct output){.text = scratch}, name, options))
         return buffer_string(scratch);
     return name;
 }
