@@ -68,7 +68,7 @@ def answer_datagram(server):
 
 def ask_by_udp(server):
     with socket.socket(type=socket.SOCK_DGRAM) as client:
-        for name in ["recvfrom", "recvmsg"]:
+        for name in ["recv", "recvfrom", "recvmsg", "recvmmsg", "peek"]:
             client.sendto(query(f"unconnected-{name}"), server.getsockname())
             answer_datagram(server)
             RECEIVES[name](client)
