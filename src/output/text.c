@@ -383,6 +383,8 @@ static void add_boundary(struct line *line)
     if (event->type == EVENT_START) {
         TAKE(line, version);
         TAKE(line, utc_offset_s);
+        if (event->filters && !*event->filters)
+            TAKE(line, filters);
         buffer_add_string(line->out, "version=");
         buffer_add_int(line->out, TRACE_FORMAT_VERSION);
     }

@@ -41,7 +41,7 @@ def test_a_replay_is_the_live_run_byte_for_byte(tcptrace, free_port, format):
     replay = tcptrace.replay([live.path], *report_options, format=format)
     assert (replay.text, replay.stderr) == (live.text, "")
     seen = set(tcptrace.replay([live.path]).records.values("type"))
-    assert seen >= RECORD_TYPES - {"lost", "sample", "func"}
+    assert seen >= RECORD_TYPES - {"lost", "sample"}
 
 
 @pytest.mark.parametrize("format", ["text", "json", "html", "rtt"])

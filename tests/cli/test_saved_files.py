@@ -43,13 +43,14 @@ KEPT_AS = {
     "gzips joined": lambda text: b"".join(gzip.compress(t.encode()) for t in (text[:1], text[1:])),
     "gzipped UTF-16": lambda text: gzip.compress(text.encode("utf-16")),
     "notices": each_line("tcptrace: a notice\n{}\n"),
+    "journalctl": lambda text: re.sub(r"(?m)^(?=.)", "Dec 25 10:15:02 web1 app[7]: ", text),
     "output with no newline": lambda text: re.sub(r"(?m)^(?=\S)", "50% ", text),
 }
 
 
 @each_format
 def test_each_way_of_keeping_a_file_gives_the_clean_result(read, name):
-    text = (TRACES / name).read_text().replace("python3", "py\U0001f40d")
+    text = re.sub(r'(?<=[<"])python3', "py\U0001f40d", (TRACES / name).read_text())
     clean = read(text).text
     for way, change in KEPT_AS.items():
         kept = read(change(text))

@@ -33,6 +33,7 @@ void trace_file_deinit(struct trace_file *file)
     text_reader_deinit(&file->text);
     json_reader_deinit(&file->json);
     record_deinit(&file->record);
+    record_deinit(&file->trial);
 }
 
 static bool starts_with_time(struct scan line)
@@ -58,7 +59,7 @@ static bool could_start_record(struct scan line)
  * A record can follow other text on its line: a service's output that lacked its newline, or what
  * grep or a log collector put in front. `*is_text` tells which reader took it.
  */
-static enum line_kind find_record(struct trace_file *file, bool *is_text)
+static enum line_kind find_record(struct trace_file *file, struct record *record, bool *is_text)
 {
     struct scan line = file->lines.line;
 
@@ -67,8 +68,8 @@ static enum line_kind find_record(struct trace_file *file, bool *is_text)
         if (!could_start_record(line) && (*is_text || line.at != file->lines.line.at))
             continue;
 
-        enum line_kind kind = *is_text ? text_read_line(&file->text, line, &file->record)
-                                       : json_read_line(&file->json, line, &file->record);
+        enum line_kind kind = *is_text ? text_read_line(&file->text, line, record)
+                                       : json_read_line(&file->json, line, record);
         if (kind != LINE_OTHER)
             return kind;
         attempts++;
@@ -154,6 +155,16 @@ static void start_calendar_late(struct trace_file *file, int64_t time_us)
     file->lacks_date |= !found;
 }
 
+/* As a record can, a frame can follow other text on its line. */
+static bool read_frame(struct trace_file *file, struct scan line)
+{
+    if (text_read_frame(&file->text, line, &file->record))
+        return true;
+    line.at = scan_find(line, TEXT_FRAME_MARK);
+    return line.at && scan_char(&line, ' ') && text_read_frame(&file->text, line, &file->record);
+}
+
+/* The frames may be gone, as grep leaves a trace, or have a service's lines among them. */
 static bool read_frames(struct trace_file *file, struct error *error)
 {
     int64_t last_line = file->lines.number + file->text.frames_wanted + MAX_LINES_AMONG_FRAMES;
@@ -161,12 +172,14 @@ static bool read_frames(struct trace_file *file, struct error *error)
     for (int64_t wanted = file->text.frames_wanted; wanted > 0 && file->lines.number < last_line;) {
         enum read_result result = lines_next(&file->lines, error);
         struct scan line = file->lines.line;
+        bool is_text = false;
 
         if (result != READ_ONE)
             return result == READ_END;
-        if (text_read_frame(&file->text, line, &file->record)) {
+        if (read_frame(file, line)) {
             wanted--;
-        } else if (could_start_record(line) || file->lines.unterminated) {
+        } else if (file->lines.unterminated ||
+                   find_record(file, &file->trial, &is_text) != LINE_OTHER) {
             file->line_is_unread = true;
             break;
         } else if (!scan_done(&line)) {
@@ -229,7 +242,7 @@ static void follow_runs(struct trace_file *file)
 static enum outcome take_line(struct trace_file *file, struct error *error)
 {
     bool is_text = false;
-    enum line_kind kind = find_record(file, &is_text);
+    enum line_kind kind = find_record(file, &file->record, &is_text);
 
     if (kind == LINE_NEWER) {
         fail(error,

@@ -31,6 +31,7 @@ struct trace_file {
     struct text_reader text;
     struct json_reader json;
     struct record record;
+    struct record trial; /* for seeing whether a line is a record, while another is held */
     struct event stand_in;
     struct calendar calendar;
     enum diagnosis diagnosis;
