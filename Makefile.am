@@ -4,10 +4,10 @@ WARNINGS = -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla -Wwrite-
 	-Wstrict-prototypes -Wmissing-prototypes -Wpointer-arith
 
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/src \
-	$(UNWIND_CFLAGS) $(DW_CFLAGS) $(SECCOMP_CFLAGS) $(JSON_CFLAGS) $(ZLIB_CFLAGS)
+	$(UNWIND_CFLAGS) $(DW_CFLAGS) $(SECCOMP_CFLAGS) $(ZLIB_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread $(WARNINGS)
 LDADD = libtcptrace.a \
-	$(UNWIND_LIBS) $(DW_LIBS) $(SECCOMP_LIBS) $(JSON_LIBS) $(ZLIB_LIBS) $(CAPSTONE_LIBS) -liberty -lm
+	$(UNWIND_LIBS) $(DW_LIBS) $(SECCOMP_LIBS) $(ZLIB_LIBS) $(CAPSTONE_LIBS) -liberty -lm
 ARFLAGS = cr
 
 # The program and the unit tests link the same objects.
@@ -16,11 +16,13 @@ libtcptrace_a_SOURCES =
 
 bin_PROGRAMS = tcptrace
 tcptrace_SOURCES = src/main.c
+tcptrace_LDFLAGS = $(STATIC_LDFLAGS)
 check_PROGRAMS =
 unit_tests =
 BUILT_SOURCES =
 CLEANFILES =
 EXTRA_DIST = README.md
+dist_doc_DATA = $(wildcard $(srcdir)/doc/*.md $(srcdir)/doc/*.png)
 
 include src/analyze/local.mk
 include src/arch/local.mk

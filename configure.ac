@@ -1,6 +1,6 @@
 AC_PREREQ([2.69])
 AC_INIT([tcptrace], [0.1.0])
-AC_CONFIG_SRCDIR([src/event/event.h])
+AC_CONFIG_SRCDIR([src/main.c])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_HEADERS([config.h])
 AC_CANONICAL_HOST
@@ -15,12 +15,17 @@ AM_PROG_AR
 AC_PROG_RANLIB
 PKG_PROG_PKG_CONFIG
 
+AC_ARG_ENABLE([static-binary],
+              [AS_HELP_STRING([--enable-static-binary], [link tcptrace as one file that needs no library])])
+AS_IF([test "$enable_static_binary" = yes],
+      [PKG_CONFIG="$PKG_CONFIG --static"
+       AC_SUBST([STATIC_LDFLAGS], [-static])])
+
 # Every library is looked for before giving up, so that one run names all that are missing.
 missing=
-PKG_CHECK_MODULES([UNWIND], [libunwind-ptrace libunwind-generic], [], [missing="$missing libunwind"])
+PKG_CHECK_MODULES([UNWIND], [libunwind-generic], [], [missing="$missing libunwind"])
 PKG_CHECK_MODULES([DW], [libdw libelf], [], [missing="$missing libdw(elfutils)"])
 PKG_CHECK_MODULES([SECCOMP], [libseccomp], [], [missing="$missing libseccomp"])
-PKG_CHECK_MODULES([JSON], [json-c], [], [missing="$missing json-c"])
 PKG_CHECK_MODULES([ZLIB], [zlib], [], [missing="$missing zlib"])
 PKG_CHECK_MODULES([CAPSTONE], [capstone], [], [missing="$missing capstone"])
 AC_CHECK_HEADER([uthash.h], [], [missing="$missing uthash"])

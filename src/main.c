@@ -11,6 +11,7 @@
  *   symbols/  functions and stacks
  *   decode/   the bytes of syscalls and kernel structures, as values
  *   linux/    asking the kernel about processes and sockets
+ *   arch/     all that is specific to x86-64
  *   report/   the report as text, JSON and HTML
  *   analyze/  what events add up to, and the findings
  *   output/   trace lines in each format, and the queue that writes them

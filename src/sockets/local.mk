@@ -5,6 +5,8 @@ libtcptrace_a_SOURCES += \
 	src/sockets/connection.h \
 	src/sockets/fd_table.c \
 	src/sockets/fd_table.h \
+	src/sockets/lifespan.c \
+	src/sockets/lifespan.h \
 	src/sockets/listing.c \
 	src/sockets/listing.h \
 	src/sockets/namespaces.c \

@@ -25,6 +25,16 @@ void tracker_init(struct tracker *tracker, struct event_sink sink,
                   const struct selection *selection, bool verbose);
 void tracker_deinit(struct tracker *tracker);
 
+static inline bool tracker_shows_connects(const struct tracker *tracker)
+{
+    return selection_has(&tracker->selection, CALL_connect, CLASS_CONNECT);
+}
+
+static inline bool tracker_shows_closes(const struct tracker *tracker)
+{
+    return selection_has(&tracker->selection, CALL_close, CLASS_CLOSE);
+}
+
 /* Whether the call is worth a reading. Without one, its record has no `tcp`. */
 bool tracker_wants_reading(const struct tracker *tracker, const struct socket *socket,
                            enum call_id id, enum call_class class);

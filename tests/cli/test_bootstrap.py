@@ -104,10 +104,10 @@ def test_elsewhere_it_names_the_missing_tools(machine):
 
 def test_elsewhere_it_passes_on_the_libraries_that_configure_misses(machine):
     machine.add_tools(*BUILD_TOOLS)
-    machine.add("configure", "echo missing: json-c >&2; exit 1")
+    machine.add("configure", "echo missing: capstone >&2; exit 1")
 
     result = machine.bootstrap("run")
 
     assert result.status == 1
-    assert "missing: json-c" in result.stderr
+    assert "missing: capstone" in result.stderr
     assert not machine.commands("make")

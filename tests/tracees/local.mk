@@ -9,7 +9,7 @@
 #
 # CFLAGS and LDFLAGS are left out on purpose: LeakSanitizer cannot run under ptrace.
 
-tracees = demo every_call
+tracees = demo demo-static every_call
 tracee_dir = tests/bin
 
 TRACEE_FLAGS =
