@@ -14,8 +14,10 @@ static bool is_command(const struct tracer *tracer, pid_t pid)
 
 static void resume(const struct tracer *tracer, struct task *task, int signal)
 {
-    task->stepping = task->phase == TASK_TRACED && (!tracer->config->seccomp || task->in_call ||
-                                                    task->watched || task->suspended.present);
+    bool wants_next_call = !tracer->config->seccomp || task->watched || task->suspended.present;
+
+    task->stepping =
+        task->phase == TASK_TRACED && (task->in_call || (wants_next_call && !tracer->leaving));
     ptrace(task->stepping ? PTRACE_SYSCALL : PTRACE_CONT, task->who.tid, NULL, (long)signal);
 }
 

@@ -21,6 +21,7 @@
 #define PENDING_GRAIN_US (100 * US_PER_MS)
 
 #define SETTLE_STEP_US (20 * US_PER_MS)
+#define ENTRY_PATIENCE_US (200 * US_PER_MS)
 #define SETTLE_LIMIT_US (10 * US_PER_SECOND)
 
 struct ptrace_state {
@@ -80,17 +81,30 @@ static bool awaits_interrupt(const struct tracer *tracer, bool look_closely)
     return false;
 }
 
+/* The kernel detaches a stopped thread as if signalled, which fails a wait that it is entering. */
+static bool may_stop_at_entry(const struct tracer *tracer)
+{
+    for (const struct task *task = tracer->tasks.tasks; task; task = task->hh.next) {
+        if (task->stepping && !task->in_call)
+            return true;
+    }
+    return false;
+}
+
 /* No thread may be left holding an EINTR or a SIGTRAP of tcptrace's making. */
 static void settle(struct tracer *tracer)
 {
     int64_t began_us = session_now(tracer->session);
 
     probes_disarm(tracer);
+    tracer->leaving = true;
     for (;;) {
         waiter_serve_all(&tracer->waiter);
         int64_t now_us = session_now(tracer->session);
-        if (now_us - began_us > SETTLE_LIMIT_US ||
-            !awaits_interrupt(tracer, now_us - began_us > SETTLE_STEP_US))
+        int64_t spent_us = now_us - began_us;
+        if (spent_us > SETTLE_LIMIT_US ||
+            !(awaits_interrupt(tracer, spent_us > SETTLE_STEP_US) ||
+              (spent_us < ENTRY_PATIENCE_US && may_stop_at_entry(tracer))))
             return;
         session_sleep(tracer->session, now_us + SETTLE_STEP_US);
     }

@@ -32,8 +32,9 @@ void restart_note_signal(struct tracer *tracer, struct task *task, int signal)
 
     if (!task->process->tasks->next || signal >= NSIG)
         return;
-    /* A signal aimed at one thread wakes no other. */
-    if (ptrace(PTRACE_GETSIGINFO, task->who.tid, NULL, &info) == 0 && info.si_code != SI_TKILL)
+    /* A signal aimed at one thread wakes no other, unless it stops them all. */
+    if (ptrace(PTRACE_GETSIGINFO, task->who.tid, NULL, &info) == 0 &&
+        (info.si_code != SI_TKILL || (signal >= SIGSTOP && signal <= SIGTTOU)))
         task->process->signalled_us[signal] = tracer->now_us;
 }
 
@@ -77,10 +78,9 @@ static bool was_woken_for_nothing(struct tracer *tracer, const struct task *task
     if (own == 0)
         note_signals_of_siblings(tracer, task);
 
-    /* SIGCONT wakes every traced thread, whatever it blocks. */
-    signal_bits taken = recently_taken(tracer, task) | (status.pending & SIGNAL_BIT(SIGCONT));
-    signal_bits causes = own | (taken & (~status.blocked | (ignored & SIGNAL_BIT(SIGCONT))));
-    return causes != 0 && (causes & ~ignored) == 0;
+    /* No cause at all is a SIGCONT, which wakes every traced thread wherever it is queued. */
+    signal_bits causes = own | (recently_taken(tracer, task) & ~status.blocked);
+    return (causes & ~ignored) == 0;
 }
 
 static int64_t timespec_timeout(const struct task *task, size_t argument)
@@ -131,6 +131,9 @@ static struct timeout socket_timeout(struct tracer *tracer, const struct task *t
     const struct call *call = &task->call;
     struct fd_ref ref = task_fd(task, call->fd);
     bool inward = call->class == CLASS_RECV || call->class == CLASS_ACCEPT;
+
+    if (call->socket->facts.support == SUPPORT_UNKNOWN)
+        socket_reader_read(&tracer->reader, &ref, call->socket, NULL);
     bool shakes_hands = call->class == CLASS_CONNECT && socket_is_tcp(call->socket);
 
     return (struct timeout){
@@ -185,6 +188,10 @@ int64_t restart_settle(struct tracer *tracer, struct task *task, int64_t result,
     if (span->deadline_us != 0 && tracer->now_us >= span->deadline_us)
         return change_result(task, span->timeout_result);
     span->restarted = true;
+    /* The kernel acts on this result only if it looks for signals, and a sibling may have taken it.
+     */
+    if (task->stepping)
+        ptrace(PTRACE_INTERRUPT, task->who.tid, NULL, NULL);
     return change_result(task, -ERESTARTNOHAND);
 }
 

@@ -52,6 +52,7 @@ struct tracer {
     struct probes probes;
 
     bool sees_all_closes;
+    bool leaving; /* no thread is to stop on its way into another call */
     bool detached;
     int64_t renamed_us; /* when a thread last renamed another */
     bool warned_of_io_uring;
