@@ -89,6 +89,7 @@ static void parse_status(const char *text, struct proc_status *status)
     status->tgid = status_number(text, "\nTgid:");
     status->ppid = status_number(text, "\nPPid:");
     status->tracer = status_number(text, "\nTracerPid:");
+    status->threads = status_number(text, "\nThreads:");
     status->uid = (uid_t)strtoul(status_value(text, "\nUid:"), &effective, 10);
     status->effective_uid = (uid_t)strtoul(effective, NULL, 10);
     status->is_kernel_thread = status_number(text, "\nKthread:") != 0;

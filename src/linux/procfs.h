@@ -15,6 +15,7 @@ struct proc_status {
     pid_t tgid;
     pid_t ppid;
     pid_t tracer;
+    int threads;
     uid_t uid;
     uid_t effective_uid;
     bool is_kernel_thread;

@@ -70,6 +70,14 @@ def test_leaving_a_process_that_waits_in_vfork(processes, tcptrace, attach, opti
     assert target.finish().stdout == "child exited with 7\n"
 
 
+def test_threads_made_during_the_attach_are_traced(processes, tcptrace):
+    for _ in range(size(5, 100)):
+        target = start_ready(processes, lifecycle("thread_relays", 4))
+        tracer = tcptrace.attach(target.pid)
+        assert target.finish().status == 0
+        assert len(tracer.finish().records.calls("write")) == 4
+
+
 def test_a_target_killed_in_the_tracers_stops(processes, tcptrace, query):
     for _ in range(size(3, 100)):
         target = start_ready(processes, tracee("safety/crowd", "spin", 8))

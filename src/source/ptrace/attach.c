@@ -2,10 +2,18 @@
 
 #include "source/live/targets.h"
 #include "source/ptrace/lifecycle.h"
+#include "source/ptrace/stop.h"
 
 #include <errno.h>
 #include <sys/ptrace.h>
 #include <unistd.h>
+
+/* Ends the search if a dead thread stays listed, as one does until its own tracer reaps it. */
+#define MAX_RECOUNTS 1000
+
+/* How long the others are kept stopped for a thread that is slow to stop, as in vfork. */
+#define STOP_PATIENCE_US (50 * US_PER_MS)
+#define STOP_POLL_NS 20000
 
 /* 0, or why not. */
 static int seize(const struct tracer *tracer, pid_t tid)
@@ -37,6 +45,7 @@ struct attachment {
     struct tracer *tracer;
     struct id_list pids;
     size_t named; /* how many of them the user gave */
+    size_t recounts;
     bool grew;
 };
 
@@ -59,6 +68,20 @@ static bool attach_thread(struct attachment *attachment, const struct proc_statu
     return fine || explain_attach_failure(tid, refusal, error);
 }
 
+/* A listing ends early if a thread exits during it, but the kernel's count is exact. */
+static bool has_unseen_threads(const struct tracer *tracer, pid_t pid)
+{
+    const struct process *process = process_find(&tracer->tasks, pid);
+    struct proc_status status;
+
+    if (proc_read_status(pid, &status) != 0)
+        return false;
+    int seen = status.state == 'Z' && !task_find(&tracer->tasks, pid);
+    for (const struct task *task = process ? process->tasks : NULL; task; task = task->next)
+        seen++;
+    return seen < status.threads;
+}
+
 static bool attach_threads(struct attachment *attachment, pid_t pid, struct error *error)
 {
     struct proc_status process;
@@ -74,6 +97,8 @@ static bool attach_threads(struct attachment *attachment, pid_t pid, struct erro
             fine = attach_thread(attachment, &process, tids.ids[i], error);
     }
     id_list_deinit(&tids);
+    if (fine && has_unseen_threads(attachment->tracer, pid))
+        attachment->grew |= ++attachment->recounts < MAX_RECOUNTS;
     return fine;
 }
 
@@ -110,27 +135,43 @@ static bool attach_round(struct attachment *attachment, struct id_list *refused,
     return true;
 }
 
+/* A clone that began before its thread was seized makes an untraced child, so each must end. */
+static void bring_to_stop(struct tracer *tracer)
+{
+    int64_t until_us = monotonic_us() + STOP_PATIENCE_US;
+    struct stop stop;
+
+    for (struct task *task = tracer->tasks.tasks; task; task = task->hh.next) {
+        if (!task->interrupted)
+            task_interrupt(task);
+    }
+    for (const struct task *task = tracer->tasks.tasks; task; task = task->hh.next) {
+        while (stop_peek(task->who.tid, &stop) == PEEK_RUNNING && monotonic_us() < until_us)
+            nanosleep(&(struct timespec){.tv_nsec = STOP_POLL_NS}, NULL);
+    }
+}
+
 bool attach_processes(struct tracer *tracer, struct error *error)
 {
     const struct id_list *named = &tracer->session->pids;
     struct attachment attachment = {.tracer = tracer, .named = named->count, .grew = true};
     struct id_list refused = {0};
-    bool fine = true;
 
     for (size_t i = 0; i < named->count; i++)
         id_list_add(&attachment.pids, named->ids[i]);
+    bool fine = attach_round(&attachment, &refused, error);
+    /* From here on threads are interrupted, and giving up would leave them with an EINTR. */
+    attachment.named = 0;
     /* A thread that is not yet seized can start another, so this goes on until nothing is new. */
     while (fine && attachment.grew) {
+        bring_to_stop(tracer);
         attachment.grew = false;
-        fine = attach_round(&attachment, &refused, error);
+        attach_round(&attachment, &refused, error);
     }
     id_list_deinit(&attachment.pids);
     id_list_deinit(&refused);
     if (fine && task_count(&tracer->tasks) == 0)
         return explain_attach_failure(named->ids[0], ESRCH, error);
-
-    for (struct task *task = tracer->tasks.tasks; fine && task; task = task->hh.next)
-        task_interrupt(task);
     return fine;
 }
 
