@@ -70,6 +70,14 @@ def test_wild_pointers_and_lengths(processes, spawner, program):
 
 
 @needs_root
+def test_memory_that_blocks_whoever_reads_it(processes, spawner):
+    command = tracee("safety/hostile", "page_that_never_comes")
+    processes.run(command)
+    trace = spawner.run(command, "-s", "4096")
+    trace.records.one("syscall", name="write", data="hello", lport=trace.facts["lport"])
+
+
+@needs_root
 def test_root_takes_nothing_from_another_users_process_on_trust(processes, tcptrace, user, query):
     """Its name is made to look like the fields that follow it in /proc/PID/stat and status."""
     program = user.home / ") S 1 1\nTgid:\t1"
