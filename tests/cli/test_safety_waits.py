@@ -117,9 +117,9 @@ def test_ignored_signals_interrupt_no_call(spawner):
     assert waits.finish() == []
 
 
-def test_ignored_signals_to_the_whole_process_interrupt_no_call(tcptrace):
+def test_ignored_signals_to_the_whole_process_interrupt_no_call(spawner):
     """The thread that such a signal wakes is often not the one that takes it."""
-    waits = Waits(tcptrace.spawn(tracee("safety/waits", FOR_EVER_MS)).process)
+    waits = Waits(spawner.spawn(tracee("safety/waits", FOR_EVER_MS)).process)
     waits.block()
     for _ in range(size(20, 1000)):
         for number in IGNORED * 5:

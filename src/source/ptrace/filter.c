@@ -18,7 +18,7 @@ bool filter_stops_at(const struct live_config *config, enum call_id call)
     bool moves_bytes = class == CLASS_SEND || class == CLASS_RECV;
     bool ends_connect = call == CALL_getsockopt || call == CALL_close;
 
-    if (shape == SHAPE_WAIT || call == CALL_UNKNOWN)
+    if (call == CALL_UNKNOWN)
         return false;
     if (shape == SHAPE_PROBED || call == CALL_rt_sigreturn)
         return config_has_probes(config) || (config->stacks && call == CALL_mmap);
