@@ -2,14 +2,14 @@
 
 #include "linux/procfs.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
-/* process_vm_readv() would wait for a page that a userfaultfd never supplies; this fails instead.
- */
-static bool read_target(const struct memory *memory, uint64_t address, void *bytes, size_t length)
+static bool read_through_proc(pid_t tid, uint64_t address, void *bytes, size_t length)
 {
-    int fd = proc_open((pid_t)memory->owner, "mem", O_RDONLY);
+    int fd = proc_open(tid, "mem", O_RDONLY);
 
     if (fd < 0)
         return false;
@@ -18,7 +18,55 @@ static bool read_target(const struct memory *memory, uint64_t address, void *byt
     return whole;
 }
 
+static bool read_target(const struct memory *memory, uint64_t address, void *bytes, size_t length)
+{
+    pid_t tid = (pid_t)memory->owner;
+    struct iovec local = {bytes, length};
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): the address is another process's. */
+    struct iovec remote = {(void *)(uintptr_t)address, length};
+    ssize_t count = process_vm_readv(tid, &local, 1, &remote, 1, 0);
+
+    /* Some seccomp profiles allow ptrace but not this call. */
+    if (count < 0 && (errno == EPERM || errno == ENOSYS))
+        return read_through_proc(tid, address, bytes, length);
+    return count == (ssize_t)length;
+}
+
 struct memory target_memory(pid_t tid)
 {
     return (struct memory){read_target, tid};
+}
+
+static bool read_file(const struct memory *memory, uint64_t address, void *bytes, size_t length)
+{
+    struct memory_file *file = (struct memory_file *)(intptr_t)memory->owner;
+
+    if (!file->is_open) {
+        file->fd = proc_open(file->tid, "mem", O_RDONLY);
+        file->is_open = file->fd >= 0;
+    }
+    if (file->is_open)
+        return pread(file->fd, bytes, length, (off_t)address) == (ssize_t)length;
+
+    /* The file's permissions can refuse a tracer that has CAP_SYS_PTRACE alone. */
+    struct memory direct = target_memory(file->tid);
+    return direct.read(&direct, address, bytes, length);
+}
+
+struct memory memory_file_use(struct memory_file *file, pid_t pid, pid_t tid)
+{
+    if (file->pid != pid)
+        memory_file_forget(file, file->pid);
+    file->pid = pid;
+    file->tid = tid;
+    return (struct memory){read_file, (intptr_t)file};
+}
+
+void memory_file_forget(struct memory_file *file, pid_t pid)
+{
+    if (file->pid != pid)
+        return;
+    if (file->is_open)
+        close(file->fd);
+    *file = (struct memory_file){0};
 }

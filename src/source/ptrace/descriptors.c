@@ -1,6 +1,5 @@
 #include "source/ptrace/descriptors.h"
 
-#include "linux/target_memory.h"
 #include "sockets/sweep.h"
 #include "source/ptrace/lifecycle.h"
 
@@ -66,7 +65,7 @@ static void begin_change(struct task *task)
 static uint64_t clone_flags(const struct task *task)
 {
     const struct raw_call *raw = &task->call.raw;
-    struct memory memory = target_memory(task->who.tid);
+    struct memory memory = task_memory(task);
     uint64_t flags = 0;
 
     if (raw->id == CALL_vfork)
@@ -150,7 +149,7 @@ static bool may_pass_fds(const struct call *call)
 static void each_passed_fd(struct tracer *tracer, struct task *task, size_t first, int64_t count,
                            void (*found)(void *context, int fd))
 {
-    struct memory memory = target_memory(task->who.tid);
+    struct memory memory = task_memory(task);
     struct message_walk walk = {&task->call.raw, &memory, count, first};
     struct message_ref message;
 
@@ -223,7 +222,7 @@ static void note_new_socket(struct tracer *tracer, struct task *task, int fd)
 
 static void finish_socketpair(struct tracer *tracer, struct task *task)
 {
-    struct memory memory = target_memory(task->who.tid);
+    struct memory memory = task_memory(task);
     uint64_t fds[2];
 
     if (!memory_read_words(&memory, task->call.raw.args[3], sizeof(int), fds, COUNT_OF(fds)))

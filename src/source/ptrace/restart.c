@@ -1,7 +1,5 @@
 #include "source/ptrace/restart.h"
 
-#include "linux/target_memory.h"
-
 #include <errno.h>
 #include <sys/ptrace.h>
 
@@ -86,7 +84,7 @@ static bool was_woken_for_nothing(struct tracer *tracer, const struct task *task
 static int64_t timespec_timeout(const struct task *task, size_t argument)
 {
     const struct raw_call *raw = &task->call.raw;
-    struct memory memory = target_memory(task->who.tid);
+    struct memory memory = task_memory(task);
     uint64_t time[2];
 
     if (raw->args[argument] == 0)

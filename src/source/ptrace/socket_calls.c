@@ -1,6 +1,5 @@
 #include "source/ptrace/socket_calls.h"
 
-#include "linux/target_memory.h"
 #include "sockets/sweep.h"
 #include "source/ptrace/lifecycle.h"
 
@@ -93,7 +92,7 @@ void socket_call_enter(struct tracer *tracer, struct task *task)
     if (call->class == CLASS_CONNECT && socket->connection.phase == PHASE_NONE)
         socket->born_in_trace = true;
     if (wants_returned_name(tracer, call)) {
-        struct memory memory = target_memory(task->who.tid);
+        struct memory memory = task_memory(task);
         call->name_room = call_name_room(&call->raw, &memory);
     }
     if (is_selected(tracer, call) && !call->span.shown_pending)
@@ -210,7 +209,7 @@ void socket_call_exit(struct tracer *tracer, struct task *task, int64_t result)
     if (!makes_a_line(tracer, call, result))
         return;
 
-    struct memory memory = target_memory(task->who.tid);
+    struct memory memory = task_memory(task);
     struct finished_call returned = {&call->raw, &memory,   call->class,
                                      result,     PROTO_TCP, call->name_room};
     if (call->socket)

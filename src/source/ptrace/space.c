@@ -29,6 +29,7 @@ void space_renew(struct tracer *tracer, struct task *task)
 {
     struct process *process = task->process;
 
+    memory_file_forget(process->memory, process->pid);
     space_leave(process->space);
     process->space = space_create(tracer);
     process->probed = false;

@@ -1,6 +1,5 @@
 #include "source/ptrace/syscalls.h"
 
-#include "linux/target_memory.h"
 #include "source/ptrace/descriptors.h"
 #include "source/ptrace/restart.h"
 #include "source/ptrace/socket_calls.h"
@@ -17,7 +16,7 @@ static bool same_position(const struct position *left, const struct position *ri
 
 static void begin_call(struct tracer *tracer, struct task *task, const struct syscall_stop *stop)
 {
-    struct memory memory = target_memory(task->who.tid);
+    struct memory memory = task_memory(task);
 
     task->in_call = true;
     task->call = (struct call){.span = {.position = stop->position, .seen_us = tracer->now_us}};

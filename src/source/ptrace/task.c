@@ -27,6 +27,7 @@ struct task *task_add(struct task_table *table, pid_t pid, pid_t tid)
     if (!process) {
         process = xcalloc(1, sizeof *process);
         process->pid = pid;
+        process->memory = &table->memories[pid % MEMORY_FILES];
         HASH_ADD_INT(table->processes, pid, process);
     }
     task->who.pid = pid;
@@ -46,6 +47,7 @@ void task_remove(struct task_table *table, struct task *task)
     free(task);
     if (!process->tasks) {
         HASH_DEL(table->processes, process);
+        memory_file_forget(process->memory, process->pid);
         space_leave(process->space);
         free(process);
     }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "arch/syscall.h"
+#include "linux/target_memory.h"
 #include "sockets/fd_table.h"
 #include "source/ptrace/probes/call_stack.h"
 #include "source/ptrace/probes/trap_signal.h"
@@ -51,6 +52,7 @@ struct process {
     struct task *tasks;
     bool followed;
     struct space *space;
+    struct memory_file *memory; /* in the task table */
     int64_t signalled_us[NSIG]; /* when a thread last took each process-wide signal */
 
     bool probed; /* it has been set up for breakpoints, and the rest is known */
@@ -92,9 +94,12 @@ struct task {
     UT_hash_handle hh;
 };
 
+#define MEMORY_FILES 64
+
 struct task_table {
     struct task *tasks;
     struct process *processes;
+    struct memory_file memories[MEMORY_FILES];
 };
 
 struct task *task_find(const struct task_table *table, pid_t tid);
@@ -115,6 +120,12 @@ static inline size_t task_count(const struct task_table *table)
 static inline struct fd_ref task_fd(const struct task *task, int fd)
 {
     return (struct fd_ref){task->who.pid, task->who.tid, fd};
+}
+
+/* Valid until another process's is asked for. */
+static inline struct memory task_memory(const struct task *task)
+{
+    return memory_file_use(task->process->memory, task->who.pid, task->who.tid);
 }
 
 /* Stops the thread as soon as it can be stopped. That makes some blocked calls fail with EINTR. */

@@ -1,6 +1,5 @@
 #include "source/ptrace/probes/probes.h"
 
-#include "linux/target_memory.h"
 #include "source/ptrace/lifecycle.h"
 #include "source/ptrace/probes/cost.h"
 #include "source/ptrace/probes/probe_set.h"
@@ -154,7 +153,7 @@ static void begin_lookup(struct timed_call *call, const struct cpu_state *cpu,
 static struct timed_call *follow_calls(struct tracer *tracer, struct task *task,
                                        const struct site *site, const struct cpu_state *cpu)
 {
-    struct memory memory = target_memory(task->who.tid);
+    struct memory memory = task_memory(task);
     struct stack_owner owner = owner_of(tracer, task, &memory);
     struct position here = {site->address, cpu_position(cpu).sp};
     struct position returns_to;
@@ -290,7 +289,7 @@ void probes_enter_call(struct tracer *tracer, struct task *task)
         warn_of_memory(tracer, task);
         probe_set_disarm(set);
     } else if (task->timed_calls.jumped_us != 0) {
-        struct memory memory = target_memory(task->who.tid);
+        struct memory memory = task_memory(task);
         struct stack_owner owner = owner_of(tracer, task, &memory);
         call_stack_settle(&owner, task->call.span.position.sp);
     }

@@ -1,6 +1,5 @@
 #include "source/ptrace/probes/trap_signal.h"
 
-#include "linux/target_memory.h"
 #include "source/ptrace/probes/remote.h"
 
 #include <sys/ptrace.h>
@@ -64,7 +63,7 @@ static bool sets_trap_action(const struct raw_call *raw)
 
 void trap_signal_enter_call(struct task *task)
 {
-    struct memory memory = target_memory(task->who.tid);
+    struct memory memory = task_memory(task);
 
     /* Now, because the call may write the old action over the new. */
     if (sets_trap_action(&task->call.raw))
