@@ -24,6 +24,7 @@ struct connection {
 
     int64_t tx_bytes;
     int64_t rx_bytes;
+    bool left_unsent;   /* by the last send, and nothing has been received since */
     bool shut_down;     /* the target has sent its FIN */
     bool peer_finished; /* and the peer's came first */
     int fatal_error;    /* that the target was given */

@@ -41,6 +41,7 @@ struct socket {
     struct {
         int64_t close_wait_us; /* when that was first seen */
         bool lingered;
+        bool has_baseline;
         bool has_drops;
         uint32_t first_drops;
         uint32_t drops;

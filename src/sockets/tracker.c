@@ -150,18 +150,22 @@ static void follow_tcp_call(struct tracker *tracker, struct socket *socket,
     connection_note_reading(connection, &call->reading, call->defers_accept);
 }
 
-static unsigned details_for(const struct socket *socket, const struct socket_call *call)
+static unsigned details_for(struct socket *socket, const struct socket_call *call)
 {
-    const struct raw_tcp_info *info = &socket->connection.last_info;
+    struct connection *connection = &socket->connection;
 
     if (call->class == CLASS_ACCEPT)
-        return DETAIL_LINE | DETAIL_ACCEPT;
-    if (call->class == CLASS_RECV && call->details.bytes > 0)
-        return DETAIL_LINE | DETAIL_RECEIVE;
-    if (call->class == CLASS_SEND &&
-        (tcp_info_field(info, TCP_FIELD_notsent, 0) > 0 || call->result == -EAGAIN))
-        return DETAIL_LINE | DETAIL_BACKLOG;
-    return DETAIL_LINE;
+        return DETAIL_LINE | DETAIL_DEPARTURE;
+    if (call->class == CLASS_RECV && call->details.bytes > 0) {
+        bool follows_backlog = connection->left_unsent;
+
+        connection->left_unsent = false;
+        return DETAIL_LINE | DETAIL_RECEIVE | (follows_backlog ? DETAIL_DEPARTURE : 0);
+    }
+    if (call->class != CLASS_SEND)
+        return DETAIL_LINE;
+    connection->left_unsent = tcp_info_field(&connection->last_info, TCP_FIELD_notsent, 0) > 0;
+    return DETAIL_LINE | (connection->left_unsent || call->result == -EAGAIN ? DETAIL_BACKLOG : 0);
 }
 
 static void write_call(struct tracker *tracker, struct socket *socket,
