@@ -93,7 +93,8 @@ static void parse_status(const char *text, struct proc_status *status)
     status->uid = (uid_t)strtoul(status_value(text, "\nUid:"), &effective, 10);
     status->effective_uid = (uid_t)strtoul(effective, NULL, 10);
     status->is_kernel_thread = status_number(text, "\nKthread:") != 0;
-    status->has_seccomp = status_number(text, "\nSeccomp:") != 0;
+    int filters = status_number(text, "\nSeccomp_filters:");
+    status->seccomp_filters = status_number(text, "\nSeccomp:") != 0 ? MAX(filters, 1) : 0;
     status->pending = status_signals(text, "\nSigPnd:") | status_signals(text, "\nShdPnd:");
     status->blocked = status_signals(text, "\nSigBlk:");
     status->ignored = status_signals(text, "\nSigIgn:");

@@ -19,7 +19,7 @@ struct proc_status {
     uid_t uid;
     uid_t effective_uid;
     bool is_kernel_thread;
-    bool has_seccomp;
+    int seccomp_filters; /* before Linux 5.9, 1 stands for any number */
     signal_bits pending; /* for the thread or its process */
     signal_bits blocked;
     signal_bits ignored;

@@ -90,10 +90,20 @@ def test_attaching_and_leaving_interrupts_no_call(tcptrace, start_waits, query, 
     assert waits.finish() == []
 
 
-def test_leaving_interrupts_no_call_that_is_just_beginning(processes, tcptrace):
+def test_breakpoints_interrupt_no_call(tcptrace, start_waits):
+    waits = start_waits(FOR_EVER_MS)
+    waits.block()
+    for _ in range(size(5, 200)):
+        attach_and_leave(tcptrace, waits.pid, "--func", "in_*")
+    waits.settle()
+    assert waits.finish() == []
+
+
+@pytest.mark.parametrize("options", [[], ["--func", "epoll_wait"]], ids=["plain", "func"])
+def test_leaving_interrupts_no_call_that_is_just_beginning(processes, tcptrace, options):
     target = start_ready(processes, tracee("safety/lifecycle", "brief_waits", 16))
     for _ in range(size(10, 200)):
-        attach_and_leave(tcptrace, target.pid)
+        attach_and_leave(tcptrace, target.pid, *options)
     assert target.finish().stdout == ""
 
 

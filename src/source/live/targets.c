@@ -92,7 +92,7 @@ static const char *policy_that_forbids(pid_t tid, const struct proc_status *targ
     if (!is_root && yama == YAMA_ADMIN)
         return "Yama allows only root to trace (kernel.yama.ptrace_scope is 2); use sudo or "
                "--engine=poll";
-    if (self.has_seccomp)
+    if (self.seccomp_filters > 0)
         return "a seccomp profile or a missing capability forbids ptrace; start the container with "
                "--cap-add=SYS_PTRACE, or use --engine=poll";
     return "permission denied; tcptrace needs CAP_SYS_PTRACE, or a security module forbids it";

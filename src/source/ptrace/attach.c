@@ -15,8 +15,7 @@
 #define STOP_PATIENCE_US (50 * US_PER_MS)
 #define STOP_POLL_NS 20000
 
-/* 0, or why not. */
-static int seize(const struct tracer *tracer, pid_t tid)
+static long ptrace_options(const struct tracer *tracer)
 {
     long options =
         PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACECLONE | PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT;
@@ -27,7 +26,13 @@ static int seize(const struct tracer *tracer, pid_t tid)
     /* Without a tracer, the filtered calls would all fail with ENOSYS. */
     if (tracer->config->seccomp)
         options |= PTRACE_O_TRACESECCOMP | PTRACE_O_EXITKILL;
-    return ptrace(PTRACE_SEIZE, tid, NULL, options) == 0 ? 0 : errno;
+    return options;
+}
+
+/* 0, or why not. */
+static int seize(const struct tracer *tracer, pid_t tid)
+{
+    return ptrace(PTRACE_SEIZE, tid, NULL, tracer->tasks.options) == 0 ? 0 : errno;
 }
 
 /* Whether a refusal only means that the thread has exited, or came to us through its creator. */
@@ -157,6 +162,7 @@ bool attach_processes(struct tracer *tracer, struct error *error)
     struct attachment attachment = {.tracer = tracer, .named = named->count, .grew = true};
     struct id_list refused = {0};
 
+    tracer->tasks.options = ptrace_options(tracer);
     for (size_t i = 0; i < named->count; i++)
         id_list_add(&attachment.pids, named->ids[i]);
     bool fine = attach_round(&attachment, &refused, error);
@@ -178,8 +184,9 @@ bool attach_processes(struct tracer *tracer, struct error *error)
 bool attach_command(struct tracer *tracer, struct error *error)
 {
     struct command *command = tracer->session->command;
-    int refusal = seize(tracer, command->pid);
 
+    tracer->tasks.options = ptrace_options(tracer);
+    int refusal = seize(tracer, command->pid);
     if (refusal != 0)
         return explain_attach_failure(command->pid, refusal, error);
     struct task *task = task_add(&tracer->tasks, command->pid, command->pid);

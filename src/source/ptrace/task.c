@@ -33,6 +33,7 @@ struct task *task_add(struct task_table *table, pid_t pid, pid_t tid)
     task->who.pid = pid;
     task->who.tid = tid;
     task->process = process;
+    task->options = table->options;
     DL_APPEND(process->tasks, task);
     HASH_ADD_INT(table->tasks, who.tid, task);
     return task;

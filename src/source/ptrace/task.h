@@ -66,6 +66,7 @@ struct task {
     struct process *process;
     struct fd_table *files; /* NULL unless the phase is TASK_TRACED */
     enum task_phase phase;
+    long options;
     int64_t named_us; /* when who.comm was read; 0 if it must be read again */
 
     bool interrupted; /* by tcptrace, and not yet stopped */
@@ -99,6 +100,7 @@ struct task {
 struct task_table {
     struct task *tasks;
     struct process *processes;
+    long options; /* of ptrace, the same for all */
     struct memory_file memories[MEMORY_FILES];
 };
 

@@ -1,6 +1,7 @@
 #include "source/ptrace/probes/probe_set.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 static void add_loaded(struct probe_set *set, struct loaded_code code)
 {
@@ -9,17 +10,26 @@ static void add_loaded(struct probe_set *set, struct loaded_code code)
     set->loaded[set->loaded_count++] = code;
 }
 
+/* Without a descriptor to spare, the breakpoints that a child inherits could not be taken out. */
+static bool leaves_descriptors(int fd)
+{
+    return fd < sysconf(_SC_OPEN_MAX) / 2;
+}
+
 struct probe_set *probe_set_create(pid_t tid, const struct probe_set *parent)
 {
     struct probe_set *set = xcalloc(1, sizeof *set);
 
     sites_init(&set->sites, tid);
-    if (!parent)
-        return set;
-    sites_inherit(&set->sites, &parent->sites);
-    if (parent->disarmed)
+    bool affordable = leaves_descriptors(set->sites.memory_fd);
+    if (parent)
+        sites_inherit(&set->sites, &parent->sites);
+    if (!affordable || (parent && parent->disarmed))
         probe_set_disarm(set);
-    return set;
+    if (affordable)
+        return set;
+    probe_set_destroy(set);
+    return NULL;
 }
 
 void probe_set_destroy(struct probe_set *set)

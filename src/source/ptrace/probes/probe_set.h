@@ -19,7 +19,10 @@ struct probe_set {
     bool disarmed; /* for good */
 };
 
-/* `parent` is the set that a forked child's memory was copied from, or NULL. */
+/*
+ * `parent` is the set that a forked child's memory was copied from, or NULL. If descriptors are
+ * running short, this takes out what the child inherited and returns NULL.
+ */
 struct probe_set *probe_set_create(pid_t tid, const struct probe_set *parent);
 void probe_set_destroy(struct probe_set *set);
 

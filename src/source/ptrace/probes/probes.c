@@ -93,6 +93,17 @@ static bool has_untraced_guest(const struct tracer *tracer, const struct task *t
     return found;
 }
 
+static struct probe_set *create_set(struct tracer *tracer, const struct task *task)
+{
+    struct probe_set *set = probe_set_create(task->who.tid, NULL);
+
+    if (!set && !tracer->probes.warned_of_limit)
+        notify(&tracer->session->notifier,
+               "too many processes: the functions of some cannot be timed; raise ulimit -n");
+    tracer->probes.warned_of_limit |= !set;
+    return set;
+}
+
 static void set_up_process(struct tracer *tracer, struct task *task, const struct stop *stop)
 {
     struct space *space = task->process->space;
@@ -106,7 +117,7 @@ static void set_up_process(struct tracer *tracer, struct task *task, const struc
 
     task->process->probed = true;
     if (!space->probes && !tracer->probes.disarmed && is_64_bit(tracer, task))
-        space->probes = probe_set_create(task->who.tid, NULL);
+        space->probes = create_set(tracer, task);
     if (!space->probes)
         return;
     trap_signal_learn_action(task, &space->probes->sites);

@@ -23,6 +23,7 @@ struct probes {
     int64_t cost_us;
     bool warned_of_width;
     bool warned_of_memory;
+    bool warned_of_limit;
 };
 
 static inline bool config_has_probes(const struct live_config *config)

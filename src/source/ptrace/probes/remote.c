@@ -97,6 +97,22 @@ static void run_one_call(pid_t tid, struct run *run)
     }
 }
 
+/* A filter that tcptrace has too, as in a container, allows the calls that are made here. */
+static bool has_filter_of_its_own(const struct task *task)
+{
+    struct proc_status own;
+    struct proc_status theirs;
+    int added = task->options & PTRACE_O_TRACESECCOMP ? 1 : 0;
+
+    return proc_read_status(getpid(), &own) != 0 || proc_read_status(task->who.tid, &theirs) != 0 ||
+           theirs.seccomp_filters > own.seccomp_filters + added;
+}
+
+static bool set_options(const struct task *task, long more)
+{
+    return ptrace(PTRACE_SETOPTIONS, task->who.tid, NULL, task->options | more) == 0;
+}
+
 int64_t remote_syscall(struct task *task, const struct sites *sites, long number,
                        const uint64_t args[CALL_ARGS])
 {
@@ -111,11 +127,16 @@ int64_t remote_syscall(struct task *task, const struct sites *sites, long number
         !remote_read_mask(tid, &mask))
         return -ESRCH;
 
+    /* A seccomp filter may kill for a call that it does not expect. Only root can set it aside. */
+    if (has_filter_of_its_own(task) && !set_options(task, PTRACE_O_SUSPEND_SECCOMP))
+        return -EPERM;
+
     struct cpu_state calling = saved;
     cpu_prepare_syscall(&calling, task->process->syscall_address, number, args);
     cpu_write(tid, &calling);
     remote_write_mask(tid, ~(signal_bits)0);
     run_one_call(tid, &run);
+    set_options(task, 0);
     if (run.killed)
         return -ESRCH;
 
