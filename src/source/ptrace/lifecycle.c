@@ -69,6 +69,15 @@ struct task *task_enlist(struct tracer *tracer, const struct proc_status *status
     return task;
 }
 
+static bool is_dying(const struct process *process)
+{
+    for (const struct task *task = process->tasks; task; task = task->next) {
+        if (task->phase != TASK_EXITING)
+            return false;
+    }
+    return true;
+}
+
 struct task *task_adopt(struct tracer *tracer, pid_t tid)
 {
     struct proc_status status;
@@ -77,6 +86,12 @@ struct task *task_adopt(struct tracer *tracer, pid_t tid)
         return NULL;
 
     const struct process *process = process_find(&tracer->tasks, status.tgid);
+    /* A thread that was killed as it was made comes last, when its connections have been ended. */
+    if (process && is_dying(process)) {
+        struct task *late = add_task(tracer, &status, tid);
+        late->phase = TASK_EXITING;
+        return late;
+    }
     if (process ? process->followed : tracer->config->follow_forks)
         return task_enlist(tracer, &status, tid);
 
