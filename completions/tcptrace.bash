@@ -21,16 +21,21 @@ _tcptrace() {
     local valued='-p --attach -r --read -d --duration -e --trace --lport -P --rport -a --laddr
         -A --raddr --since --until -o --output --format --slower -s --string-limit -i --interval
         --by --hist --func --dns-port --engine --query --poll-interval'
-    local current=${COMP_WORDS[COMP_CWORD]} option='' reading='' word i
+    local calls='accept connect send recv close setup dns %net accept4 sendto sendmsg sendmmsg write
+        writev pwritev2 sendfile splice recvfrom recvmsg recvmmsg read readv preadv2 shutdown
+        socket socketpair bind listen getsockopt setsockopt'
+    local current=${COMP_WORDS[COMP_CWORD]} option='' latest='' reading='' word i
 
     for ((i = 1; i < COMP_CWORD; i++)); do
         word=${COMP_WORDS[i]}
-        if [[ $word == [=:] ]]; then
-            option=${option:-value} # bash splits --a=b and a:b into three words
+        if [[ $word == = || $word =~ ^:+$ ]]; then
+            option=${latest:-value} # bash splits --a=b and a:b into three words
         elif [[ $option ]]; then
             option=
         elif [[ $word == -* ]]; then
-            [[ " $valued " == *[[:space:]]"$word"[[:space:]]* ]] && option=$word
+            # In a cluster such as -fp, the last letter decides.
+            [[ $word =~ ^-[f46cZvqbBmktTy]+([^-])$ ]] && word=-${BASH_REMATCH[1]}
+            [[ " $valued " == *[[:space:]]"$word"[[:space:]]* ]] && option=$word latest=$word
             [[ $word == -r || $word == --read ]] && reading=yes
         elif [[ ! $reading ]]; then
             # The rest belongs to the command.
@@ -46,7 +51,7 @@ _tcptrace() {
 
     case $option in
     -p | --attach) _tcptrace_offer "$(cd /proc && echo [0-9]*)" "$current" ;;
-    -e | --trace) _tcptrace_offer 'accept connect send recv close setup dns %net' "$current" ;;
+    -e | --trace) _tcptrace_offer "$calls" "$current" ;;
     --format) _tcptrace_offer 'text json csv rtt html' "$current" ;;
     --by) _tcptrace_offer 'laddr raddr lport rport host pid conn file' "$current" ;;
     --hist) _tcptrace_offer 'bcc mm' "$current" ;;

@@ -1,14 +1,26 @@
 #compdef tcptrace
 
+local -a calls=(accept connect send recv close setup dns %net accept4 sendto sendmsg sendmmsg write
+    writev pwritev2 sendfile splice recvfrom recvmsg recvmmsg read readv preadv2 shutdown
+    socket socketpair bind listen getsockopt setsockopt)
 local rest='*::command:_normal'
-(( ${words[(I)(-r|--read)]} )) && rest='*:trace:_files'
+local -i i
+
+# Other words are traces after tcptrace's own -r, but not after a command's.
+for (( i = 2; i < CURRENT; i++ )); do
+    if [[ $words[i] =~ '^(-[f46cZvqbBmktTy]*r|--read)' ]]; then
+        rest='*:trace:_files'
+    elif [[ $words[i] != -* && ! $words[i-1] =~ '^(-[^-]*[pdePaAosi]|--[^=]+)$' ]]; then
+        break
+    fi
+done
 
 _arguments -s -S \
     \*{-p+,--attach=}'[attach to these processes]:pids:_sequence _pids' \
     {-f,--follow-forks}'[child processes too]' \
     \*{-r+,--read=}'[read saved traces]:file:_files' \
     {-d+,--duration=}'[stop recording after this time]:time: ' \
-    \*{-e+,--trace=}'[only these calls]:set:_sequence compadd - accept connect send recv close setup dns %net' \
+    \*{-e+,--trace=}'[only these calls]:set:{compset -P "trace="; compset -P "*,"; compadd -qS, -a calls}' \
     '*--lport=[only these local ports]:ports: ' \
     \*{-P+,--rport=}'[only these remote ports]:ports: ' \
     \*{-a+,--laddr=}'[only these local addresses]:addrs: ' \

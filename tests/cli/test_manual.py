@@ -47,10 +47,20 @@ def test_the_manual_has_an_entry_for_every_option():
 def test_bash_completes_options_values_and_files(tmp_path):
     (tmp_path / "a.log").touch()
     assert bash_offers("-") == table_options()
-    assert bash_offers("-e", "send,re") == {"send,recv"}
+    assert bash_offers("-e", "send,cl") == {"send,close"}
+    assert bash_offers("-fe", "trace", "=", "sendf") == {"sendfile"}
+    assert bash_offers("-cr", "a", folder=tmp_path) == {"a.log"}
+    assert "bash" in bash_offers("-fd", "5", "bas")
     assert bash_offers("--format", "=", "j") == {"json"}
     assert bash_offers("--by", "=", "pid", "-r", "b.log", "a", folder=tmp_path) == {"a.log"}
     assert "bash" in bash_offers("-o", "out", "-f", "bas")
+
+
+def test_the_completions_offer_every_call_that_e_takes():
+    table = (SOURCE / "src/event/calls.def").read_text()
+    calls = set(re.findall(r"^CALL\((\w+), (?!NONE)", table, re.M))
+    in_zsh = set(re.search(r"calls=\((.*?)\)", ZSH.read_text(), re.S)[1].split())
+    assert bash_offers("-e", "") == in_zsh == calls | {"setup", "dns", "%net"}
 
 
 def test_zsh_is_given_every_option():
