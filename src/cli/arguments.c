@@ -118,7 +118,8 @@ static bool apply_choice(struct options *options, enum option_id id, const char 
     int value = -1;
 
     if (id == OPTION_FORMAT) {
-        value = parse_choice(argument, &trace_format_names, error);
+        bool is_json = strcmp(argument, "jsonl") == 0 || strcmp(argument, "ndjson") == 0;
+        value = is_json ? FORMAT_JSON : parse_choice(argument, &trace_format_names, error);
         options->format = (enum trace_format)value;
     } else if (id == OPTION_ENGINE) {
         value = parse_choice(argument, &(struct names){engines, COUNT_OF(engines)}, error);
@@ -188,11 +189,9 @@ static bool set_output(struct options *options, const char *name, struct error *
     if (options->output)
         return fail_with(error, STATUS_USAGE,
                          "there can be only one output; save a trace, then convert it with -r");
-    const char *extension = strrchr(name, '.');
-    if (*name == '|' || (extension && strcmp(extension, ".gz") == 0))
+    if (*name == '|')
         return fail_with(error, STATUS_USAGE,
-                         "tcptrace neither compresses nor runs a pipeline; in bash, use "
-                         "-o >(gzip >FILE.gz)");
+                         "tcptrace runs no pipeline; in bash, use -o >(COMMAND)");
     options->output = name;
     return *name != '\0' || fail_with(error, STATUS_USAGE, "the file name is empty");
 }

@@ -30,9 +30,9 @@ static const char *const fact_names[FACT_END] = {
 #define LINE_OPTIONS (O(FAILED_ONLY) | O(SLOWER) | O(STRING_LIMIT) | O(VERBOSE) | O(FLOW))
 #define REPORT_OPTIONS (O(INTERVAL) | O(BY_LADDR) | O(BY_RADDR) | O(BY) | O(HIST))
 #define PTRACE_OPTIONS (O(STACK) | O(FUNC) | O(FLOW) | O(SECCOMP))
-#define RECORDING_OPTIONS                                                                       \
-    (O(FOLLOW) | O(STRING_LIMIT) | O(STACK) | O(FUNC) | O(RESOLVER) | O(DNS_PORT) | O(ENGINE) | \
-     O(SECCOMP) | O(QUERY) | O(POLL_INTERVAL))
+#define RECORDING_OPTIONS                                                                  \
+    (O(FOLLOW) | O(STACK) | O(FUNC) | O(RESOLVER) | O(DNS_PORT) | O(ENGINE) | O(SECCOMP) | \
+     O(QUERY) | O(POLL_INTERVAL))
 
 /* None of `these` can go with any of `those`. */
 static const struct conflict {
@@ -40,7 +40,7 @@ static const struct conflict {
     option_set those;
     const char *reason;
 } conflicts[] = {
-    {O(ATTACH), F(COMMAND), "attach or run, not both; several pids are written -p 1,2"},
+    {O(ATTACH), F(COMMAND), "attach or run, not both"},
     {O(READ), O(ATTACH) | F(COMMAND), "read a saved trace or make a new one"},
     {O(DURATION), O(READ), "use --until to read part of a trace"},
     {RECORDING_OPTIONS, O(READ), "a saved trace holds only what was recorded"},
@@ -51,6 +51,8 @@ static const struct conflict {
     {REPORT_OPTIONS, O(NO_SUMMARY), "it changes only the report"},
     {O(NO_SUMMARY), F(HTML), "the page is the report"},
     {O(INTERVAL), F(HTML), "the page has its own view over time"},
+    {O(HIST) | O(MILLISECONDS), F(HTML), "the page chooses its own units and layout"},
+    {O(HIST) | O(MILLISECONDS), F(CSV), "CSV has no buckets, and its times are microseconds"},
     {O(APPEND), F(HTML), "a page must be a whole file"},
     {O(STACK), F(CSV), "CSV has no place for stacks; use text or JSON"},
     {PTRACE_OPTIONS, F(PRELOAD) | F(POLL), "it needs the ptrace engine"},
@@ -150,7 +152,8 @@ bool conflicts_check_rtt_log(const struct options *options, const char *name, st
     option_set facts = gather_facts(options);
     option_set needy = O(TRACE) | O(LPORT) | O(RPORT) | O(LADDR) | O(RADDR) | O(IPV4) | O(IPV6) |
                        O(SINCE) | O(UNTIL) | O(INTERVAL) | O(BY_LADDR) | O(BY_RADDR) |
-                       O(FAILED_ONLY) | O(SLOWER) | (facts & F(BY_FILE) ? 0 : O(BY));
+                       O(FAILED_ONLY) | O(SLOWER) | O(STRING_LIMIT) |
+                       (facts & F(BY_FILE) ? 0 : O(BY));
     struct buffer message = {0};
 
     if (facts & needy) {

@@ -1,10 +1,16 @@
 #include "cli/destination.h"
 
+#include "base/alloc.h"
+
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <unistd.h>
 
 #define NEW_FILE_MODE 0666
+
+/* The fastest level, as a live target waits for a file that falls behind. */
+#define GZIP_MODE "w1"
 
 static bool is_same_file(const struct stat *left, const struct stat *right)
 {
@@ -77,6 +83,11 @@ bool destination_open(struct destination *destination, const struct options *opt
                          "%s is both read and written; give the output another name",
                          destination->name);
     }
+    if (options->gzip && !S_ISREG(destination->status.st_mode)) {
+        destination_close(destination);
+        return fail_with(error, STATUS_USAGE, "%s is not a regular file, so cannot be compressed",
+                         destination->name);
+    }
     for (int fd = STDOUT_FILENO; options->output && fd <= STDERR_FILENO; fd++)
         share_position(destination, fd);
     return true;
@@ -90,11 +101,30 @@ int destination_begin(struct destination *destination)
     return ftruncate(destination->fd, 0) == 0 ? 0 : errno;
 }
 
+int destination_compress(struct destination *destination, const char *bytes, size_t length)
+{
+    if (!destination->gzip)
+        destination->gzip = gzdopen(destination->fd, GZIP_MODE);
+    if (!destination->gzip)
+        out_of_memory();
+    errno = EIO;
+    return gzfwrite(bytes, 1, length, destination->gzip) == length &&
+                   gzflush(destination->gzip, Z_SYNC_FLUSH) == Z_OK
+               ? 0
+               : errno;
+}
+
 int destination_close(struct destination *destination)
 {
     if (destination->created)
         unlink(destination->name);
-    return close(destination->fd) == 0 ? 0 : errno;
+    if (!destination->gzip)
+        return close(destination->fd) == 0 ? 0 : errno;
+
+    /* Unlike the queue's thread, this one would die of a file size limit. */
+    (void)signal(SIGXFSZ, SIG_IGN);
+    errno = EIO;
+    return gzclose(destination->gzip) == Z_OK ? 0 : errno;
 }
 
 bool destination_is_file(const struct destination *destination)

@@ -7,6 +7,7 @@
 #include "cli/options.h"
 
 #include <sys/stat.h>
+#include <zlib.h>
 
 struct destination {
     int fd;           /* our own, close-on-exec */
@@ -15,6 +16,7 @@ struct destination {
     bool is_terminal;
     bool created;  /* by us, and still unused: it is removed if it stays so */
     bool replaces; /* its contents are to go */
+    gzFile gzip;   /* NULL until something is compressed */
 };
 
 MUST_CHECK bool destination_open(struct destination *destination, const struct options *options,
@@ -22,6 +24,9 @@ MUST_CHECK bool destination_open(struct destination *destination, const struct o
 
 /* Call before the first write. Returns 0 or an errno. */
 int destination_begin(struct destination *destination);
+
+/* Writes as gzip, leaving a file that can be read up to here. Returns 0 or an errno. */
+int destination_compress(struct destination *destination, const char *bytes, size_t length);
 
 /* Returns 0 or an errno: some file systems report a failed write only now. */
 int destination_close(struct destination *destination);

@@ -7,6 +7,8 @@ libtcptrace_a_SOURCES += \
 	src/cli/console.h \
 	src/cli/destination.c \
 	src/cli/destination.h \
+	src/cli/interrupt.c \
+	src/cli/interrupt.h \
 	src/cli/option_table.c \
 	src/cli/option_table.h \
 	src/cli/options.c \

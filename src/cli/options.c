@@ -11,6 +11,8 @@
 
 #define DEFAULT_POLL_INTERVAL_US (100 * US_PER_MS)
 
+#define GZIP_ENDING ".gz"
+
 /* What getopt_long() returns for a long option: its id, moved past every letter. */
 #define LONG_BASE 256
 
@@ -77,7 +79,19 @@ static bool take_option(struct options *options, int code, struct error *error)
     return fail_with(error, cause.status, "--%s: %s", info->name, cause.message);
 }
 
-/* After -r, the words that are not options are files, and options may follow them. */
+/* Files after -r, or the pids of an unquoted -p $(pidof NAME). Options may follow them. */
+static bool is_operand(const struct options *options, const char *word)
+{
+    return OPTION_GIVEN(options, READ) ||
+           (OPTION_GIVEN(options, ATTACH) && *word && word[strspn(word, "0123456789")] == '\0');
+}
+
+static bool take_operand(struct options *options, const char *word, struct error *error)
+{
+    return option_apply(options, OPTION_GIVEN(options, READ) ? OPTION_READ : OPTION_ATTACH, word,
+                        error);
+}
+
 static bool take_words(struct options *options, int argc, char **argv, struct error *error)
 {
     struct getopt_tables tables = {0};
@@ -93,8 +107,9 @@ static bool take_words(struct options *options, int argc, char **argv, struct er
         if (code != -1) {
             if (!take_option(options, code, error))
                 return false;
-        } else if (optind < argc && optind == before && OPTION_GIVEN(options, READ)) {
-            options->file_names[options->files.count++] = argv[optind++];
+        } else if (optind < argc && optind == before && is_operand(options, argv[optind])) {
+            if (!take_operand(options, argv[optind++], error))
+                return false;
         } else {
             break;
         }
@@ -106,28 +121,49 @@ static bool take_words(struct options *options, int argc, char **argv, struct er
     return true;
 }
 
-static enum trace_format format_of_file(const char *name)
+static bool ends_with(const char *name, size_t length, const char *ending)
+{
+    size_t size = strlen(ending);
+
+    return length >= size && strncasecmp(name + length - size, ending, size) == 0;
+}
+
+static enum trace_format format_of_file(const char *name, size_t length)
 {
     static const struct {
         const char *extension;
         enum trace_format format;
     } known[] = {{".json", FORMAT_JSON}, {".jsonl", FORMAT_JSON}, {".ndjson", FORMAT_JSON},
                  {".csv", FORMAT_CSV},   {".html", FORMAT_HTML},  {".htm", FORMAT_HTML}};
-    const char *extension = strrchr(name, '.');
 
-    for (size_t i = 0; extension && i < COUNT_OF(known); i++) {
-        if (strcasecmp(extension, known[i].extension) == 0)
+    for (size_t i = 0; i < COUNT_OF(known); i++) {
+        if (ends_with(name, length, known[i].extension))
             return known[i].format;
     }
     return FORMAT_TEXT;
+}
+
+static bool settle_output(struct options *options, struct error *error)
+{
+    static const char *const other_compressors[] = {".xz", ".zst", ".bz2", ".zip"};
+    const char *name = options->output ? options->output : "";
+    size_t length = strlen(name);
+
+    for (size_t i = 0; i < COUNT_OF(other_compressors); i++) {
+        if (ends_with(name, length, other_compressors[i]))
+            return fail_with(error, STATUS_USAGE, "-o: tcptrace cannot write %s files; use %s",
+                             other_compressors[i], GZIP_ENDING);
+    }
+    options->gzip = ends_with(name, length, GZIP_ENDING);
+    if (!OPTION_GIVEN(options, FORMAT))
+        options->format = format_of_file(name, length - (options->gzip ? strlen(GZIP_ENDING) : 0));
+    return true;
 }
 
 static void settle(struct options *options)
 {
     struct live_config *live = &options->live;
 
-    if (options->output && !OPTION_GIVEN(options, FORMAT))
-        options->format = format_of_file(options->output);
     /* A replay shows all that was recorded, `setup` included, unless -e says otherwise. */
     if (!options->filter.selects) {
         options->filter.selection = selection_default();
@@ -171,7 +207,8 @@ bool options_parse(struct options *options, int argc, char **argv, struct error 
         return true;
     settle(options);
     buffer_string(&options->filters);
-    return conflicts_check(options, error) && check_window(&options->window, error);
+    return settle_output(options, error) && conflicts_check(options, error) &&
+           check_window(&options->window, error);
 }
 
 void options_deinit(struct options *options)

@@ -20,6 +20,7 @@ struct options {
     int64_t slower_us;
 
     const char *output; /* NULL if not given */
+    bool gzip;
     enum trace_format format;
     struct report_config report; /* but for format and colour, which depend on where it goes */
 

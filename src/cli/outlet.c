@@ -29,12 +29,18 @@ static void on_failure(void *context, int error_number)
     eventfd_write(outlet->stop_fd, 1);
 }
 
+static int write_compressed(void *context, const char *bytes, size_t length)
+{
+    return destination_compress(&((struct outlet *)context)->destination, bytes, length);
+}
+
 static bool start_queue(struct outlet *outlet, struct error *error)
 {
     struct queue_config config = {
         .fd = outlet->destination.fd,
         .lossless =
             OPTION_GIVEN(outlet->options, READ) || destination_is_file(&outlet->destination),
+        .write = outlet->options->gzip ? write_compressed : NULL,
         .on_failure = on_failure,
         .context = outlet,
     };

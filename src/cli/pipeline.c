@@ -77,6 +77,23 @@ static void put_start(struct pipeline *pipeline, const struct event *event)
     outlet_put_event(pipeline->outlet, &start);
 }
 
+/* On a replay, -s can only take payload away. */
+static void put_line(struct pipeline *pipeline, const struct event *event)
+{
+    size_t limit = pipeline->options->live.string_limit;
+
+    if (!OPTION_GIVEN(pipeline->options, STRING_LIMIT) || event->data.length <= limit) {
+        outlet_put_event(pipeline->outlet, event);
+        return;
+    }
+
+    struct event shortened = *event;
+    shortened.data.length = limit;
+    if (limit == 0)
+        shortened.present &= ~FIELD_BIT(FIELD_data);
+    outlet_put_event(pipeline->outlet, &shortened);
+}
+
 static void put(void *context, const struct event *event)
 {
     struct pipeline *pipeline = context;
@@ -95,7 +112,7 @@ static void put(void *context, const struct event *event)
         pipeline->stop = *event;
         pipeline->stopped = true;
     } else if (is_shown(options, event)) {
-        outlet_put_event(pipeline->outlet, event);
+        put_line(pipeline, event);
     }
 }
 

@@ -1,6 +1,7 @@
 #include "cli/run.h"
 
 #include "cli/conflicts.h"
+#include "cli/interrupt.h"
 #include "cli/pipeline.h"
 #include "source/live/live.h"
 #include "source/saved/replay.h"
@@ -22,7 +23,8 @@ struct run {
     struct console console;
     struct live *live; /* one of these two is the source */
     struct replay *replay;
-    int wait_status; /* the command's */
+    int interrupt_fd; /* a replay's, or -1 */
+    int wait_status;  /* the command's */
     bool output_failed;
 };
 
@@ -91,6 +93,8 @@ static void mark_partial(void *context, const char *reason)
 
 static bool play_back(struct run *run, struct pipeline *pipeline, struct error *error)
 {
+    run->interrupt_fd = interrupt_hold();
+
     struct notifier notifier = console_notifier(&run->console);
     struct replay_client client = {
         .sink = pipeline_sink(pipeline),
@@ -101,6 +105,7 @@ static bool play_back(struct run *run, struct pipeline *pipeline, struct error *
         .stop = &pipeline->outlet->ended,
     };
 
+    replay_end_on(run->replay, run->interrupt_fd);
     if (!replay_run(run->replay, &client, error))
         return false;
     pipeline_finish(pipeline);
@@ -109,10 +114,22 @@ static bool play_back(struct run *run, struct pipeline *pipeline, struct error *
     return true;
 }
 
+/* Other tools, the pcap analyser of this name among them, take their input without an option. */
+static void suggest_reading(const char *command, struct error *error)
+{
+    struct error cause = *error;
+    struct stat status;
+
+    if (stat(command, &status) == 0 && S_ISREG(status.st_mode) && access(command, X_OK) != 0)
+        fail_with(error, cause.status, "%s; if it is a saved trace, use -r", cause.message);
+}
+
 static bool open_source(struct run *run, struct error *error)
 {
     if (!OPTION_GIVEN(&run->options, READ)) {
         run->live = live_create(&run->options.live, error);
+        if (!run->live && run->options.live.command && error->status >= STATUS_CANNOT_RUN)
+            suggest_reading(run->options.live.command[0], error);
         return run->live != NULL;
     }
     run->replay = replay_create(&run->options.files, error);
@@ -160,7 +177,7 @@ static int die_of(int signal_number)
 
 int run_command_line(int argc, char **argv)
 {
-    struct run run = {0};
+    struct run run = {.interrupt_fd = -1};
     struct error error = {0};
 
     reserve_standard_fds();
@@ -178,6 +195,7 @@ int run_command_line(int argc, char **argv)
     if (run.replay)
         replay_destroy(run.replay);
     options_deinit(&run.options);
+    interrupt_release(run.interrupt_fd);
 
     if (WIFSIGNALED(run.wait_status))
         return die_of(WTERMSIG(run.wait_status));

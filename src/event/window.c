@@ -67,8 +67,19 @@ static void anchor(struct moment *moment, const struct event *first)
 
 void window_anchor(struct window *window, const struct event *first)
 {
-    anchor(&window->since, first);
-    anchor(&window->until, first);
+    struct moment *since = &window->since;
+    struct moment *until = &window->until;
+    bool is_daily = since->kind == MOMENT_TIME_OF_DAY && until->kind == MOMENT_TIME_OF_DAY;
+
+    anchor(since, first);
+    anchor(until, first);
+    if (is_daily && until->time_us < since->time_us)
+        until->time_us += US_PER_DAY;
+    /* Hours that were over before the trace began can only mean the next day's. */
+    if (is_daily && until->time_us <= first->ts_us) {
+        since->time_us += US_PER_DAY;
+        until->time_us += US_PER_DAY;
+    }
 }
 
 int64_t window_clamp(const struct window *window, int64_t ts_us)

@@ -124,7 +124,8 @@ static void write_batch(struct queue *queue)
 
         queue->begun += length;
         pthread_mutex_unlock(&queue->lock);
-        int result = write_all(queue->config.fd, piece, length);
+        int result = queue->config.write ? queue->config.write(queue->config.context, piece, length)
+                                         : write_all(queue->config.fd, piece, length);
         pthread_mutex_lock(&queue->lock);
         if (result != 0 && !queue->closing)
             give_up(queue, result);

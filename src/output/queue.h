@@ -21,6 +21,9 @@ struct queue_config {
     int fd;        /* stays the caller's */
     bool lossless; /* when full, wait instead of refusing */
 
+    /* If set, takes the place of write(), on the queue's thread. Returns 0 or an errno. */
+    int (*write)(void *context, const char *bytes, size_t length);
+
     /* Called once, on the queue's thread, if a write fails. All that follows is thrown away. */
     void (*on_failure)(void *context, int error_number);
     void *context;

@@ -1,14 +1,18 @@
 """A replay gives what the live run gave, and converts, slices and merges."""
 
 import csv
+import gzip
 import io
 import json
 import re
+import resource
+import signal
 import socket
 import subprocess
 
 import pytest
 from harness.paths import SOURCE, tracee
+from harness.records import Records
 from harness.waiting import wait_until
 
 TEXT = SOURCE / "tests/traces/version-1.log"
@@ -214,6 +218,70 @@ def test_lines_from_a_pipe_are_passed_on_as_they_come(tcptrace):
     header = TEXT.read_text().splitlines()[0]
     replay.send(header)
     assert replay.read_line() == header
+
+
+def test_ctrl_c_reports_what_has_been_read(tcptrace):
+    replay = tcptrace.start("-r", "-", "--format=json")
+    start, *records = JSON.read_text().splitlines()
+    replay.send(start + "\n" + next(line for line in records if '"fresh":true' in line))
+    replay.read_line(), replay.read_line()
+    replay.signal(signal.SIGINT)
+    assert replay.wait() == -signal.SIGINT
+    rest = replay.finish().stdout
+    assert "partial: reading was interrupted" in rest
+    assert Records.parse(rest).histogram()["count"] == 1
+
+
+def test_ctrl_c_on_a_pipeline_waits_for_the_end_of_the_trace(tcptrace):
+    replay = tcptrace.start("-r", "-")
+    header, rest = TEXT.read_text().split("\n", 1)
+    replay.send(header)
+    replay.read_line()
+    replay.signal(signal.SIGINT)
+    replay.send(rest)
+    assert f"{header}\n{replay.finish().stdout}" == tcptrace.call("-r", TEXT).stdout
+
+
+def test_a_gz_name_is_compressed_and_can_be_appended_to(tcptrace, tmp_path):
+    path = tmp_path / "t.jsonl.gz"
+    path.write_text("replaced" * 10000)
+    for options in [], ["--append"]:
+        assert tcptrace.call("-r", TEXT, "-o", path, *options).status == 0
+    plain = tcptrace.call("-r", TEXT, "--format=jsonl").stdout
+    assert gzip.decompress(path.read_bytes()).decode() == plain * 2
+
+
+def test_a_compressed_trace_outlives_a_killed_tracer(tcptrace, tmp_path):
+    path = tmp_path / "t.gz"
+    tracer = tcptrace.start("-o", path, "cat")
+    wait_until(lambda: tcptrace.call("-r", path).status == 0, "the header")
+    tracer.kill()
+    assert "partial: the trace is cut off" in tcptrace.call("-r", path).stdout
+
+
+def test_a_compressed_trace_that_cannot_be_written_fails(tcptrace, tmp_path):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (500, 500))
+
+    result = tcptrace.call("-r", TEXT, "-o", "t.gz", cwd=tmp_path, preexec_fn=limit)
+    assert result.status == 1
+    assert re.fullmatch("tcptrace: cannot write to t.gz: File too large.*\n", result.stderr)
+
+
+def test_s_takes_payload_out_of_a_saved_trace(tcptrace, tmp_path):
+    saved = write_trace(tmp_path / "t", [call(1, data="secret")])
+    for limit, expected in (9, "secret"), (3, "sec"), (0, None):
+        assert tcptrace.replay([saved], "-s", limit).records.calls()[0].get("data") == expected
+
+
+def test_a_file_is_not_counted_twice(tcptrace, tmp_path):
+    (tmp_path / "latest").symlink_to(TEXT)
+    assert "same file" in tcptrace.replay([TEXT, tmp_path / "latest"], status=2).stderr
+
+
+def test_a_trace_given_as_a_command_points_to_r(tcptrace, tmp_path):
+    write_trace(tmp_path / "saved.log", [call(1)])
+    assert tcptrace.call("saved.log", cwd=tmp_path).stderr.endswith("use -r\n")
 
 
 def test_the_manuals_jq_recipes_work():

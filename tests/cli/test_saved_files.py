@@ -1,6 +1,7 @@
 """Files come as people keep them; and what is not a trace is refused by name."""
 
 import gzip
+import json
 import pathlib
 import re
 
@@ -41,6 +42,7 @@ KEPT_AS = {
     "UTF-16 without a mark": lambda text: text.encode("utf-16-be"),
     "gzip": lambda text: gzip.compress(text.encode()),
     "gzips joined": lambda text: b"".join(gzip.compress(t.encode()) for t in (text[:1], text[1:])),
+    "gzip padded": lambda text: gzip.compress(text.encode()) + bytes(100_000),
     "gzipped UTF-16": lambda text: gzip.compress(text.encode("utf-16")),
     "notices": each_line("tcptrace: a notice\n{}\n"),
     "journalctl": lambda text: re.sub(r"(?m)^(?=.)", "Dec 25 10:15:02 web1 app[7]: ", text),
@@ -111,6 +113,14 @@ def test_a_cut_line_is_not_believed(read, content):
     assert "partial: the trace is cut off" in trace.text
 
 
+def test_a_run_that_was_cut_off_ends_at_its_last_record(read):
+    killed = HEADER + LINE.format("23:59:59.000000", 1)
+    next_day = (killed + STOP.replace("\n", " dur=4000ms\n")).replace("26T", "27T")
+    trace = read(killed + next_day.replace("25T", "26T"))
+    assert trace.records.of("summary", section="totals").values("dur_us") == [1000000 + 4000000]
+    assert "partial: the trace is cut off" in read(trace.text, format="text").text
+
+
 def test_an_rtt_log_has_several_spellings(read):
     trace = read('rtt\n20\n 20.5 \n2e1\n"21"\n22 ms\n-1\n.5')
     values = [record["tcp"]["rtt_us"] for record in trace.records.of("sample")]
@@ -120,6 +130,7 @@ def test_an_rtt_log_has_several_spellings(read):
 
 def test_what_is_not_a_trace_is_named(tcptrace, read):
     saved = TRACES / "version-1.jsonl"
+    logged = [HEADER, "=== tcptrace report ===\n"]
     causes = [
         ("is empty", "\n"),
         ("only a summary", tcptrace.replay([saved], "-c", format="text").text),
@@ -133,6 +144,8 @@ def test_what_is_not_a_trace_is_named(tcptrace, read):
         ("version 2", HEADER.replace("version=1", "version=2 new")),
         ("version 2", '{"type":"start","ts_us":1,"engine":{},"version":2}\n'),
         ("jq -c", '{\n  "type": "start",\n  "ts_us": 1\n}\n'),
+        ("numbers as numbers", re.sub(r'"ts_us":(\d+)', r'"ts_us":"\1"', saved.read_text())),
+        ("jq -j .log", "".join(json.dumps({"log": s}, separators=",:") + "\n" for s in logged)),
         ("zstd", b"\x28\xb5\x2f\xfd\0"),
         ("damaged", b"\x1f\x8b\x07 not deflate"),
         ("line 2: '20,5' has a comma", "20\n20,5\n"),

@@ -59,8 +59,8 @@ START_TEST(pids_and_times_have_several_spellings)
 {
     struct parsed parsed;
 
-    ck_assert(parse(&parsed, "-p 3,4~5\n -p 3 -d 1.5m -i .25 --slower 40us"));
-    ck_assert_uint_eq(parsed.options.live.pid_count, 3);
+    ck_assert(parse(&parsed, "-p 3,4~5\n -p 3 6 7 -d 1.5m -i .25 --slower 40us"));
+    ck_assert_uint_eq(parsed.options.live.pid_count, 5);
     ck_assert_int_eq(parsed.options.live.pids[2], 5);
     ck_assert_int_eq(parsed.options.live.duration_us, 90000000);
     ck_assert_int_eq(parsed.options.live.tick_us, 250000);
@@ -82,7 +82,8 @@ START_TEST(a_refusal_names_its_cause)
         {"-p nginx", "'nginx' is not a process id"},
         {"-p 0", "'0' is not"},
         {"-p 99999999999999999999", "is not a process id"},
-        {"-p 1 2", "-p 1,2"},
+        {"-p 1 ls", "attach or run"},
+        {"-p 1 0", "'0' is not"},
         {"-d 1x ls", "-d: '1x' is not a time"},
         {"-d -1 ls", "not a time"},
         {"-d 0 ls", "less than"},
@@ -102,7 +103,9 @@ START_TEST(a_refusal_names_its_cause)
         {"-m --no-summary ls", "-m cannot"},
         {"-o a.html --append ls", "whole file"},
         {"-o a -o b ls", "only one output"},
-        {"-o a.log.gz ls", "gzip"},
+        {"-o a.log.xz ls", "use .gz"},
+        {"-o a.html.gz -m ls", "its own units"},
+        {"--format csv --hist mm ls", "no buckets"},
         {"--append ls", "needs -o"},
         {"--seccomp-bpf ls", "needs -f"},
         {"--seccomp-bpf -f -p 1", "cannot be used with -p"},
@@ -187,6 +190,31 @@ START_TEST(a_window_is_in_the_traces_own_time_zone)
 }
 END_TEST
 
+START_TEST(two_times_of_day_can_be_the_next_mornings)
+{
+    /* 2026-12-25 09:00 UTC. */
+    const struct event start = {.ts_us = INT64_C(1798189200000000)};
+    static const struct {
+        const char *since;
+        const char *until;
+        int64_t since_hours;
+        int64_t until_hours;
+    } cases[] = {{"08:00", "10:00", -1, 1}, {"23:00", "01:00", 14, 16}, {"02:00", "03:00", 17, 18}};
+
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct window window;
+        struct error error;
+
+        ck_assert(moment_parse(&window.since, cases[i].since, &error));
+        ck_assert(moment_parse(&window.until, cases[i].until, &error));
+        window_anchor(&window, &start);
+        ck_assert_int_eq(window.since.time_us - start.ts_us, cases[i].since_hours * US_PER_HOUR);
+        ck_assert_int_eq(window.until.time_us - start.ts_us, cases[i].until_hours * US_PER_HOUR);
+    }
+}
+END_TEST
+
 UNIT_SUITE("options", a_commands_options_are_its_own, options_may_follow_the_files_of_a_replay,
            pids_and_times_have_several_spellings, a_refusal_names_its_cause,
-           socket_filters_take_ranges_and_prefixes, a_window_is_in_the_traces_own_time_zone)
+           socket_filters_take_ranges_and_prefixes, a_window_is_in_the_traces_own_time_zone,
+           two_times_of_day_can_be_the_next_mornings)

@@ -35,8 +35,10 @@ static void rig_init(struct rig *rig, bool lossless, int pipe_flags)
 
     *rig = (struct rig){0};
     ck_assert_int_eq(pipe2(rig->ends, pipe_flags), 0);
-    rig->queue =
-        queue_create(&(struct queue_config){rig->ends[1], lossless, on_failure, rig}, &error);
+    rig->queue = queue_create(
+        &(struct queue_config){
+            .fd = rig->ends[1], .lossless = lossless, .on_failure = on_failure, .context = rig},
+        &error);
     ck_assert_ptr_nonnull(rig->queue);
 }
 

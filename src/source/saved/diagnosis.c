@@ -1,5 +1,7 @@
 #include "source/saved/diagnosis.h"
 
+#include "event/text_syntax.h"
+
 #include <strings.h>
 
 static bool starts_with(struct scan line, const char *start)
@@ -26,6 +28,11 @@ enum diagnosis diagnose_line(struct scan line)
         return SEEMS_CSV;
     if (starts_with(line, "\"ts_us\"") || (starts_with(line, "[") && scan_find(line, "\"ts_us\"")))
         return SEEMS_SPREAD_JSON;
+    if (starts_with(line, "{\"log\":\"") &&
+        (scan_find(line, TEXT_MARK) || scan_find(line, "ts_us")))
+        return SEEMS_DOCKER_LOG;
+    if (scan_find(line, "\"ts_us\":"))
+        return SEEMS_ALTERED_JSON;
     if (memchr(line.at, '\0', scan_left(&line)))
         return SEEMS_BINARY;
     return looks_like_strace(line) ? SEEMS_STRACE : SEEMS_UNKNOWN;
@@ -46,6 +53,10 @@ bool diagnosis_fail(enum diagnosis diagnosis, const char *name, struct error *er
         [SEEMS_CSV] = "is CSV, which is only for spreadsheets; -r reads text and JSON traces",
         [SEEMS_HTML] = "is an HTML page; -r reads text and JSON traces",
         [SEEMS_REPORT] = "holds only a summary report, and no records; record without -c",
+        [SEEMS_ALTERED_JSON] =
+            "has JSON records that were changed or cut, and none is usable; each "
+            "needs its type, and its numbers as numbers",
+        [SEEMS_DOCKER_LOG] = "is a container's log; use jq -j .log FILE | tcptrace -r -",
     };
 
     return fail(error, "%s %s", name, causes[diagnosis]);

@@ -1,15 +1,18 @@
 #include "source/saved/input.h"
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "event/unicode.h"
 
 #include <errno.h>
 #include <poll.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
 
 #define CHUNK_SIZE (64 << 10)
+#define PIPE_GRACE_US US_PER_SECOND
 #define MAGIC_SIZE 4
 #define GZIP_MAGIC "\x1f\x8b"
 #define GZIP_WINDOW_BITS (16 + MAX_WBITS)
@@ -32,6 +35,10 @@ struct input {
     const char *name;
     bool ended;
 
+    int end_fd;          /* -1 if there is none, or once it has been readable */
+    int64_t deadline_us; /* NEVER until then */
+    bool interrupted;
+
     enum packing packing;
     struct buffer packed;
     z_stream stream;
@@ -47,6 +54,8 @@ struct input *input_create(int fd, const char *name)
 
     input->fd = fd;
     input->name = name;
+    input->end_fd = -1;
+    input->deadline_us = NEVER;
     return input;
 }
 
@@ -60,14 +69,56 @@ void input_destroy(struct input *input)
     free(input);
 }
 
+void input_end_on(struct input *input, int fd)
+{
+    input->end_fd = fd;
+}
+
+bool input_was_interrupted(const struct input *input)
+{
+    return input->interrupted;
+}
+
 bool input_was_cut(const struct input *input)
 {
-    return input->in_member;
+    return input->in_member || input->interrupted;
+}
+
+static bool is_pipe(int fd)
+{
+    struct stat status;
+
+    return fstat(fd, &status) == 0 && (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode));
+}
+
+/* False if the input is to end instead. */
+static bool wait_for_bytes(struct input *input)
+{
+    for (;;) {
+        struct pollfd fds[] = {{.fd = input->fd, .events = POLLIN},
+                               {.fd = input->end_fd, .events = POLLIN}};
+        int64_t left_us = input->deadline_us - monotonic_us();
+
+        if (left_us <= 0)
+            return false;
+        poll(fds, COUNT_OF(fds), input->deadline_us == NEVER ? -1 : (int)(left_us / US_PER_MS) + 1);
+        if (fds[1].revents) {
+            input->end_fd = -1;
+            input->deadline_us = monotonic_us() + (is_pipe(input->fd) ? PIPE_GRACE_US : 0);
+        } else if (fds[0].revents) {
+            return true;
+        }
+    }
 }
 
 static bool read_raw(struct input *input, struct buffer *out, struct error *error)
 {
     while (!input->ended) {
+        if (!wait_for_bytes(input)) {
+            input->ended = input->interrupted = true;
+            break;
+        }
+
         ssize_t length = read(input->fd, buffer_reserve(out, CHUNK_SIZE), CHUNK_SIZE);
 
         if (length >= 0) {
@@ -75,9 +126,7 @@ static bool read_raw(struct input *input, struct buffer *out, struct error *erro
             input->ended = length == 0;
             break;
         }
-        if (errno == EAGAIN)
-            poll(&(struct pollfd){.fd = input->fd, .events = POLLIN}, 1, -1);
-        else if (errno != EINTR)
+        if (errno != EAGAIN && errno != EINTR)
             return fail(error, "cannot read %s: %s", input->name, strerror(errno));
     }
     return true;
@@ -95,6 +144,9 @@ static bool read_gzip(struct input *input, struct buffer *out, struct error *err
     stream->next_out = (Bytef *)buffer_reserve(out, CHUNK_SIZE);
     stream->avail_out = CHUNK_SIZE;
     for (;;) {
+        /* Like gzip, pass over the zeros that pad a file to a whole block. */
+        for (; !input->in_member && stream->avail_in > 0 && !*stream->next_in; stream->avail_in--)
+            stream->next_in++;
         input->in_member |= stream->avail_in > 0;
         int result = inflate(stream, Z_NO_FLUSH);
         if (result == Z_STREAM_END) {

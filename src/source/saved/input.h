@@ -16,5 +16,14 @@ void input_destroy(struct input *input);
  */
 MUST_CHECK bool input_read(struct input *input, struct buffer *out, struct error *error);
 
-/* At the end: whether compressed data stopped short. */
+/*
+ * Ends the input once `fd` is readable. A pipe gets a moment more, as whatever writes to it has
+ * probably been interrupted too, and may have an ending to write.
+ */
+void input_end_on(struct input *input, int fd);
+
+/* At the end: whether that was why. */
+bool input_was_interrupted(const struct input *input);
+
+/* At the end: whether it was interrupted, or compressed data stopped short. */
 bool input_was_cut(const struct input *input);

@@ -8,10 +8,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 struct member {
     const char *path;
+    struct stat status;
     struct trace_file file;
     struct run_numbers runs;
 };
@@ -56,12 +58,6 @@ static bool advance(struct replay *replay, size_t index, struct error *error)
 static bool add_member(struct replay *replay, const char *path, struct error *error)
 {
     bool is_stdin = strcmp(path, "-") == 0;
-
-    for (size_t i = 0; is_stdin && i < replay->count; i++) {
-        if (strcmp(replay->members[i].path, path) == 0)
-            return fail_with(error, STATUS_USAGE, "standard input (-) can be read only once");
-    }
-
     int fd = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
                       : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
     if (fd < 0)
@@ -70,6 +66,14 @@ static bool add_member(struct replay *replay, const char *path, struct error *er
     struct member *member = &replay->members[replay->count++];
     member->path = path;
     trace_file_init(&member->file, fd, is_stdin ? "standard input" : path);
+    fstat(fd, &member->status);
+    for (const struct member *other = replay->members; other < member; other++) {
+        if (other->status.st_dev == member->status.st_dev &&
+            other->status.st_ino == member->status.st_ino)
+            return fail_with(error, STATUS_USAGE,
+                             "%s and %s are the same file, which would be counted twice",
+                             other->file.lines.name, member->file.lines.name);
+    }
     return advance(replay, replay->count - 1, error);
 }
 
@@ -107,6 +111,19 @@ const char *replay_rtt_log(const struct replay *replay)
             return replay->members[i].file.lines.name;
     }
     return NULL;
+}
+
+void replay_end_on(struct replay *replay, int fd)
+{
+    for (size_t i = 0; i < replay->count; i++)
+        input_end_on(replay->members[i].file.lines.input, fd);
+}
+
+static void mark_cut(const struct replay_client *client, const struct trace_file *file)
+{
+    client->partial(client->context, input_was_interrupted(file->lines.input)
+                                         ? "reading was interrupted"
+                                         : "the trace is cut off before its end");
 }
 
 /* Moves a run's ends into the window. Its cost is known only for the whole, and is left out. */
@@ -147,6 +164,8 @@ static void pass_on(struct replay *replay, struct member *member)
         client->partial(client->context, "the trace has lost its header, and perhaps more");
     if (event.type == EVENT_START && event.thinned)
         client->partial(client->context, "-Z or --slower kept lines out of the trace");
+    if (event.type == EVENT_STOP && event.partial)
+        mark_cut(client, &member->file);
     event_emit(&client->sink, &event);
 }
 
@@ -193,7 +212,7 @@ bool replay_run(struct replay *replay, const struct replay_client *client, struc
     }
     for (size_t i = 0; i < replay->count; i++) {
         if (replay->members[i].file.lacks_end)
-            client->partial(client->context, "the trace is cut off before its end");
+            mark_cut(client, &replay->members[i].file);
     }
     return true;
 }

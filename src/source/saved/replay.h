@@ -10,8 +10,7 @@
 #include <stdatomic.h>
 
 struct replay_client {
-    /* Every event has `file` set. Those that -e hides are still sent; those outside the window not.
-     */
+    /* Gets the events within the window, even those that -e hides. Each has `file` set. */
     struct event_sink sink;
     const struct filter *filter;
     struct window window;
@@ -32,6 +31,9 @@ void replay_destroy(struct replay *replay);
 
 /* The name of a file that holds RTTs alone, with no times, sockets or calls; NULL if none does. */
 const char *replay_rtt_log(const struct replay *replay);
+
+/* Once `fd` is readable, a run reads no further, and ends as partial. */
+void replay_end_on(struct replay *replay, int fd);
 
 MUST_CHECK bool replay_run(struct replay *replay, const struct replay_client *client,
                            struct error *error);

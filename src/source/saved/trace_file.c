@@ -83,7 +83,7 @@ static void skip_line(struct trace_file *file)
 
     if (scan_find(line, TEXT_REPORT_MARK)) {
         file->in_report = true;
-        file->diagnosis = SEEMS_REPORT;
+        file->diagnosis = MAX(file->diagnosis, SEEMS_REPORT);
     }
     if (file->in_report || scan_literal(&line, NOTICE_MARK))
         return;
@@ -123,7 +123,8 @@ static enum outcome take_other_line(struct trace_file *file, struct error *error
              lines->name, (long long)lines->number, (int)scan_left(&lines->line), lines->line.at);
         return GOT_ERROR;
     }
-    if (lines->unterminated && file->samples_are_full && kind != RTT_FULL_SAMPLE) {
+    if (lines->unterminated && kind != RTT_FULL_SAMPLE &&
+        (file->samples_are_full || input_was_cut(lines->input))) {
         file->lacks_end = true;
         return GOT_NOTHING;
     }
@@ -215,6 +216,39 @@ static void date_text_record(struct trace_file *file)
     event->ts_us = calendar_next(&file->calendar, event->ts_us);
 }
 
+/* Ends the open run at its last record; or else it would seem to last as long as any other does. */
+static bool stand_in_for_stop(struct trace_file *file)
+{
+    if (file->open_runs == 0)
+        return false;
+    file->lacks_end = true;
+    file->open_runs = 0;
+    if (file->has_merged_runs)
+        return false;
+    file->stand_in = (struct event){.type = EVENT_STOP, .ts_us = file->run_latest_us};
+    EVENT_SET(&file->stand_in, dur_us, file->run_latest_us - file->run_began_us);
+    EVENT_SET(&file->stand_in, partial, true);
+    file->event = &file->stand_in;
+    return true;
+}
+
+static void stand_in_for_start(struct trace_file *file, int64_t ts_us)
+{
+    file->stand_in = (struct event){.type = EVENT_START, .ts_us = ts_us};
+    EVENT_SET(&file->stand_in, version, TRACE_FORMAT_VERSION);
+    EVENT_SET(&file->stand_in, partial, true);
+    if (file->calendar.running)
+        EVENT_SET(&file->stand_in, utc_offset_s, file->calendar.utc_offset_s);
+    file->event = &file->stand_in;
+}
+
+static void open_run(struct trace_file *file, const struct event *first)
+{
+    file->open_runs++;
+    file->has_merged_runs = EVENT_HAS(first, run);
+    file->run_began_us = file->run_latest_us = first->ts_us;
+}
+
 /* Keeps count of runs. Only those of a merge, which are numbered, can overlap. */
 static void follow_runs(struct trace_file *file)
 {
@@ -222,19 +256,16 @@ static void follow_runs(struct trace_file *file)
 
     file->event = event;
     if (event->type == EVENT_START) {
-        file->lacks_end |= file->open_runs > 0 && !EVENT_HAS(event, run);
-        file->open_runs = EVENT_HAS(event, run) ? file->open_runs + 1 : 1;
+        file->record_is_held = !EVENT_HAS(event, run) && stand_in_for_stop(file);
+        open_run(file, event);
         return;
     }
     if (file->open_runs == 0) {
-        file->stand_in = (struct event){.type = EVENT_START, .ts_us = event->ts_us};
-        EVENT_SET(&file->stand_in, version, TRACE_FORMAT_VERSION);
-        EVENT_SET(&file->stand_in, partial, true);
-        if (file->calendar.running)
-            EVENT_SET(&file->stand_in, utc_offset_s, file->calendar.utc_offset_s);
-        file->event = &file->stand_in;
-        file->open_runs = 1;
+        stand_in_for_start(file, event->ts_us);
+        file->record_is_held = true;
+        open_run(file, event);
     }
+    file->run_latest_us = MAX(file->run_latest_us, event->ts_us);
     if (event->type == EVENT_STOP && --file->open_runs == 0)
         file->calendar = (struct calendar){0};
 }
@@ -252,7 +283,7 @@ static enum outcome take_line(struct trace_file *file, struct error *error)
         return GOT_ERROR;
     }
     if (kind == LINE_REPORT) {
-        file->diagnosis = SEEMS_REPORT;
+        file->diagnosis = MAX(file->diagnosis, SEEMS_REPORT);
         return GOT_NOTHING;
     }
     if (kind == LINE_OTHER || (is_text && !is_credible(file)))
@@ -272,7 +303,8 @@ static enum outcome take_line(struct trace_file *file, struct error *error)
 
 enum read_result trace_file_next(struct trace_file *file, struct error *error)
 {
-    if (file->event == &file->stand_in) {
+    if (file->record_is_held) {
+        file->record_is_held = false;
         file->event = &file->record.event;
         return READ_ONE;
     }
@@ -290,8 +322,12 @@ enum read_result trace_file_next(struct trace_file *file, struct error *error)
             return outcome == GOT_EVENT ? READ_ONE : READ_FAILED;
     }
 
+    if (stand_in_for_stop(file))
+        return READ_ONE;
+
     bool was_cut = input_was_cut(file->lines.input);
-    file->lacks_end |= file->open_runs > 0 || (was_cut && file->content == CONTENT_RTT_LOG);
+    file->lacks_end |=
+        input_was_interrupted(file->lines.input) || (was_cut && file->content == CONTENT_RTT_LOG);
     if (file->content != CONTENT_UNKNOWN)
         return READ_END;
     if (was_cut)

@@ -1,7 +1,7 @@
 /*
  * One saved file as a series of events: text, JSON Lines or an RTT log, told apart by content,
- * among whatever else was written to the same place. Every run begins with a `start`; one that has
- * lost its own gets a stand-in with `partial` set. An RTT log has only samples, with no time.
+ * among whatever else was written to the same place. A run that has lost its `start` or its
+ * `stop` gets a stand-in with `partial` set. An RTT log has only samples, with no time.
  */
 #pragma once
 
@@ -33,9 +33,13 @@ struct trace_file {
     struct record record;
     struct record trial; /* for seeing whether a line is a record, while another is held */
     struct event stand_in;
+    bool record_is_held; /* it comes after the stand-in */
     struct calendar calendar;
     enum diagnosis diagnosis;
     int64_t open_runs;
+    bool has_merged_runs; /* they overlap, and the times below mean nothing */
+    int64_t run_began_us;
+    int64_t run_latest_us;
     bool line_is_unread; /* the latest line ended a stack, and has yet to be looked at */
     bool in_report;
     bool samples_are_full;
