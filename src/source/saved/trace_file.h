@@ -33,14 +33,14 @@ struct trace_file {
     struct record record;
     struct record trial; /* for seeing whether a line is a record, while another is held */
     struct event stand_in;
-    bool record_is_held; /* it comes after the stand-in */
     struct calendar calendar;
     enum diagnosis diagnosis;
     int64_t open_runs;
-    bool has_merged_runs; /* they overlap, and the times below mean nothing */
     int64_t run_began_us;
     int64_t run_latest_us;
-    bool line_is_unread; /* the latest line ended a stack, and has yet to be looked at */
+    bool has_merged_runs; /* they overlap, and the times above mean nothing */
+    bool record_is_held;  /* it comes after the stand-in */
+    bool line_is_unread;  /* the latest line ended a stack, and has yet to be looked at */
     bool in_report;
     bool samples_are_full;
 };
