@@ -76,6 +76,18 @@ def test_version_1_still_opens(tcptrace, saved):
     assert (histogram["count"], histogram["max_us"]) == (len(fresh), max(fresh))
 
 
+def test_text_converts_with_the_zeros_that_it_implies(tcptrace):
+    def counters(path):
+        records = records_of(tcptrace.replay([path]))
+        return [
+            [record.get(key) for key in ("retrans", "retries")]
+            + [record.get("tcp", {}).get(key) for key in ("retrans", "unacked", "notsent", "fresh")]
+            for record in records
+        ]
+
+    assert counters(TEXT) == counters(JSON)
+
+
 def write_trace(path, records, start_us=1798192800_000000, **start):
     """Each record is given as (seconds from the start, type, fields)."""
     rows = [(0, "start", {"version": 1, **start}), *records, (records[-1][0] + 1, "stop", {})]

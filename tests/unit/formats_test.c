@@ -226,7 +226,8 @@ static struct event invent_event(unsigned *seed, int64_t previous_us)
         .ts_us = previous_us + steps_us[pick(seed, COUNT_OF(steps_us))],
         .present = FIELD_BIT(FIELD_tid) | FIELD_BIT(FIELD_dur_us) | FIELD_BIT(FIELD_self_us) |
                    FIELD_BIT(FIELD_bytes) | FIELD_BIT(FIELD_op) | FIELD_BIT(FIELD_depth) |
-                   FIELD_BIT(FIELD_count),
+                   FIELD_BIT(FIELD_count) | FIELD_BIT(FIELD_failed) | FIELD_BIT(FIELD_retries) |
+                   FIELD_BIT(FIELD_retrans),
     };
 
     for (unsigned id = 0; id < FIELD_COUNT; id++)
@@ -236,8 +237,7 @@ static struct event invent_event(unsigned *seed, int64_t previous_us)
     if (event.type != EVENT_CONN)
         event.present &= ~(FIELD_BIT(FIELD_min_rtt_us) | FIELD_BIT(FIELD_retrans));
     for (unsigned id = 0; id < TCP_FIELD_COUNT && event.ts_us % 2 == 0; id++) {
-        bool always =
-            id == TCP_FIELD_rtt_us || id == TCP_FIELD_min_rtt_us || id == TCP_FIELD_retrans;
+        bool always = id != TCP_FIELD_state && id <= TCP_FIELD_notsent;
         event.tcp.present |= always || pick(seed, 2) ? FIELD_BIT(id) : 0;
     }
     FOR_EACH_FIELD (id, event.present)

@@ -232,6 +232,25 @@ static bool read_duration(struct text_parse *parse)
     return text_read_micros(&parse->scan, 6, &parse->event->dur_us) && scan_char(&parse->scan, '>');
 }
 
+/* Zeros that were surely known. Any others might have been unknown, and so stay absent. */
+static void imply_zeros(struct event *event)
+{
+    struct tcp_values *tcp = &event->tcp;
+
+    if (event->type == EVENT_CONNECTED)
+        event->present |= FIELD_BIT(FIELD_failed);
+    if (event->type == EVENT_DNS)
+        event->present |= FIELD_BIT(FIELD_retries);
+    if (TCP_HAS(tcp, rtt_us))
+        tcp->present |= FIELD_BIT(TCP_FIELD_fresh);
+    if (!TCP_HAS(tcp, cwnd))
+        return;
+    tcp->present |=
+        FIELD_BIT(TCP_FIELD_retrans) | FIELD_BIT(TCP_FIELD_unacked) | FIELD_BIT(TCP_FIELD_notsent);
+    if (event->type == EVENT_CONN)
+        event->present |= FIELD_BIT(FIELD_retrans);
+}
+
 /* Puts back what the writer left out as implied. */
 static void imply(struct event *event)
 {
@@ -280,6 +299,7 @@ static bool read_timed_line(struct text_parse *parse)
     if (!read_subject(parse) || !read_duration(parse) || !text_read_pairs(parse))
         return false;
     imply(event);
+    imply_zeros(event);
     return is_plausible(event);
 }
 
