@@ -23,3 +23,4 @@ struct engine {
 };
 
 extern const struct engine ptrace_engine;
+extern const struct engine poll_engine;

@@ -28,6 +28,8 @@ struct live {
 
 static const struct engine *engine_of_kind(enum engine_kind kind)
 {
+    if (kind == ENGINE_POLL)
+        return &poll_engine;
     return kind == ENGINE_PTRACE ? &ptrace_engine : NULL;
 }
 
@@ -124,17 +126,20 @@ static void *run_finisher(void *argument)
     return NULL;
 }
 
-/* Returns whether there is no command left to wait for. */
+/* Reaps adopted orphans too. Returns whether there is no command left to wait for. */
 static bool reap_command(struct session *session)
 {
     int status = 0;
 
-    if (!session->command || session->command->pid == 0 || session->command_exited)
+    if (!session->command || session->command->pid == 0)
         return true;
-    if (waitpid(session->command->pid, &status, WNOHANG) <= 0)
-        return false;
-    session_note_command_exit(session, status);
-    return true;
+    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
+        if (pid == session->command->pid && !session->command_exited)
+            session_note_command_exit(session, status);
+        else if (session->command_exited && !session->ended)
+            kill(getpid(), WAKE_ENGINE_SIGNAL);
+    }
+    return session->command_exited;
 }
 
 static void supervise(struct live *live, struct signals *signals)

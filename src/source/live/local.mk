@@ -3,6 +3,8 @@ libtcptrace_a_SOURCES += \
 	src/source/live/command.h \
 	src/source/live/config.h \
 	src/source/live/engine.h \
+	src/source/live/family.c \
+	src/source/live/family.h \
 	src/source/live/live.c \
 	src/source/live/live.h \
 	src/source/live/session.c \
