@@ -15,6 +15,7 @@ from harness.paths import SOURCE, tracee
 from harness.records import Records
 from harness.waiting import wait_until
 
+# One real run of every_record.py, less its flood of lookups and most stacks. Never change them.
 TEXT = SOURCE / "tests/traces/version-1.log"
 JSON = SOURCE / "tests/traces/version-1.jsonl"
 RECORD_TYPES = set("start stop syscall pending connected sample conn dns func lost".split())
@@ -26,26 +27,36 @@ def records_of(trace):
     return [record for record in trace.records if record["type"] in RECORD_TYPES]
 
 
-def record_everything(tcptrace, free_port, *options, format):
+@pytest.fixture
+def dns_port():
     with socket.socket(type=socket.SOCK_DGRAM) as probe:
         probe.bind(("127.0.0.1", 0))
-        dns_port = probe.getsockname()[1]
-    command = tracee("every_record.py", dns_port, free_port())
-    tracer = tcptrace.spawn(command, f"--dns-port={dns_port}", *options, format=format)
-    wait_until(lambda: "pending" in tracer.text(), "a pending call")
-    return tracer.finish()
+        return probe.getsockname()[1]
 
 
+ENGINES = {
+    # The options, the records to wait for, and those that the trace must end up with.
+    "ptrace": ("-s 8 -k --resolver --dns-port={}", ["pending", "sample"], RECORD_TYPES),
+    "poll": ("--engine=poll", ["sample"], {"start", "sample", "conn", "stop"}),
+}
+
+
+@pytest.mark.parametrize("engine", ENGINES)
 @pytest.mark.parametrize("format", ["text", "json"])
-def test_a_replay_is_the_live_run_byte_for_byte(tcptrace, free_port, format):
+def test_a_replay_is_the_live_run_byte_for_byte(tcptrace, free_port, dns_port, format, engine):
+    capture, awaited, expected = ENGINES[engine]
     report_options = ["-B", "-i", "250ms"]
-    capture_options = ["-s", "8", "-k", "--resolver"]
-    live = record_everything(tcptrace, free_port, *capture_options, *report_options, format=format)
+    command = tracee("every_record.py", dns_port, free_port())
+    options = capture.format(dns_port).split() + report_options
+    tracer = tcptrace.spawn(command, *options, format=format)
+    for name in awaited:
+        wait_until(lambda: re.search(f'[ "]{name}[ "]', tracer.text()), f"a {name} record")
+    live = tracer.finish()
 
     replay = tcptrace.replay([live.path], *report_options, format=format)
     assert (replay.text, replay.stderr) == (live.text, "")
     seen = set(tcptrace.replay([live.path]).records.values("type"))
-    assert seen >= RECORD_TYPES - {"lost", "sample"}
+    assert seen >= expected
 
 
 @pytest.mark.parametrize("format", ["text", "json", "html", "rtt"])
