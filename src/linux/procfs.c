@@ -6,8 +6,11 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/mount.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
@@ -35,12 +38,37 @@ void id_list_deinit(struct id_list *list)
     *list = (struct id_list){0};
 }
 
+/* In a chroot, root can have a procfs that is mounted nowhere. */
+static int make_procfs(void)
+{
+    int context = (int)syscall(SYS_fsopen, "proc", FSOPEN_CLOEXEC);
+    int fd = -1;
+
+    if (context < 0)
+        return -1;
+    if (syscall(SYS_fsconfig, context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) == 0)
+        fd = (int)syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC, 0);
+    close(context);
+    return fd;
+}
+
+int proc_folder(void)
+{
+    static atomic_int folder = -1; /* set once, by the first call */
+
+    if (folder < 0) {
+        bool mounted = access("/proc/self", F_OK) == 0;
+        folder = mounted ? open("/proc", O_PATH | O_DIRECTORY | O_CLOEXEC) : make_procfs();
+    }
+    return folder;
+}
+
 int proc_open(pid_t tid, const char *name, int flags)
 {
     char path[PATH_ROOM];
 
-    (void)snprintf(path, sizeof path, "/proc/%d/%s", tid, name);
-    int fd = open(path, flags | O_CLOEXEC);
+    (void)snprintf(path, sizeof path, "%d/%s", tid, name);
+    int fd = openat(proc_folder(), path, flags | O_CLOEXEC);
     return fd < 0 ? -errno : fd;
 }
 
@@ -150,7 +178,7 @@ int proc_list(pid_t tid, const char *folder, struct id_list *list)
 static void search_for_children(pid_t pid, struct id_list *children)
 {
     struct id_list all = {0};
-    int fd = open("/proc", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int fd = openat(proc_folder(), ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
     if (fd >= 0)
         list_numbers(fd, &all);
@@ -167,7 +195,7 @@ void proc_list_children(pid_t pid, struct id_list *children)
     struct id_list threads = {0};
     struct buffer contents = {0};
 
-    if (access("/proc/thread-self/children", F_OK) != 0) {
+    if (faccessat(proc_folder(), "thread-self/children", F_OK, 0) != 0) {
         search_for_children(pid, children);
         return;
     }
@@ -198,14 +226,16 @@ uint64_t proc_network_namespace(pid_t tid)
     char path[PATH_ROOM];
     char link[PATH_ROOM] = "";
 
-    (void)snprintf(path, sizeof path, "/proc/%d/ns/net", tid);
-    return readlink(path, link, sizeof link - 1) < 0 ? 0 : bracketed_number(link, "net:[");
+    (void)snprintf(path, sizeof path, "%d/ns/net", tid);
+    return readlinkat(proc_folder(), path, link, sizeof link - 1) < 0
+               ? 0
+               : bracketed_number(link, "net:[");
 }
 
-bool read_numbers(const char *path, long *numbers, size_t count)
+bool proc_read_numbers(const char *path, long *numbers, size_t count)
 {
     struct buffer contents = {0};
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    int fd = openat(proc_folder(), path, O_RDONLY | O_CLOEXEC);
     bool found = fd >= 0 && read_whole(fd, &contents) == 0;
     const char *next = buffer_string(&contents);
 
@@ -219,18 +249,13 @@ bool read_numbers(const char *path, long *numbers, size_t count)
     return found;
 }
 
-static void fd_path(char path[PATH_ROOM], pid_t tid, int fd)
-{
-    (void)snprintf(path, PATH_ROOM, "/proc/%d/fd/%d", tid, fd);
-}
-
 struct fd_identity proc_identify_fd(pid_t tid, int fd)
 {
     char path[PATH_ROOM];
     char link[PATH_ROOM] = "";
 
-    fd_path(path, tid, fd);
-    if (readlink(path, link, sizeof link - 1) < 0)
+    (void)snprintf(path, sizeof path, "%d/fd/%d", tid, fd);
+    if (readlinkat(proc_folder(), path, link, sizeof link - 1) < 0)
         return (struct fd_identity){errno == EACCES || errno == EPERM ? FD_HIDDEN : FD_CLOSED, 0};
 
     uint64_t inode = bracketed_number(link, "socket:[");
@@ -246,7 +271,7 @@ int proc_socket_protocol(pid_t tid, int fd, char *name, size_t room)
 {
     char path[PATH_ROOM];
 
-    fd_path(path, tid, fd);
+    (void)snprintf(path, sizeof path, "/proc/%d/fd/%d", tid, fd);
     ssize_t length = getxattr(path, "system.sockprotoname", name, room - 1);
     if (length < 0)
         return -errno;

@@ -36,6 +36,10 @@ void id_list_add(struct id_list *list, int id);
 bool id_list_has(const struct id_list *list, int id);
 void id_list_deinit(struct id_list *list);
 
+/* /proc, for openat() and its kin; negative if there is none. First call it before any thread
+ * starts. */
+int proc_folder(void);
+
 /* Opens /proc/TID/NAME, close-on-exec. Returns the descriptor or a negative errno. */
 int proc_open(pid_t tid, const char *name, int flags);
 
@@ -56,8 +60,8 @@ void proc_list_children(pid_t pid, struct id_list *children);
 /* The inode of the thread's network namespace, or 0. */
 uint64_t proc_network_namespace(pid_t tid);
 
-/* The numbers in a file such as /proc/sys/net/ipv4/ip_local_port_range. False if it has fewer. */
-bool read_numbers(const char *path, long *numbers, size_t count);
+/* The numbers in a file such as sys/net/ipv4/ip_local_port_range. False if it has fewer. */
+bool proc_read_numbers(const char *path, long *numbers, size_t count);
 
 enum fd_kind {
     FD_CLOSED,
@@ -76,5 +80,6 @@ struct fd_identity {
 /* Never touches the file itself, so a hung file system cannot stall it. */
 struct fd_identity proc_identify_fd(pid_t tid, int fd);
 
-/* The kernel's name for a socket's protocol, such as TCPv6 or UNIX-STREAM. */
+/* The kernel's name for a socket's protocol, such as TCPv6 or UNIX-STREAM. /proc must be mounted.
+ */
 int proc_socket_protocol(pid_t tid, int fd, char *name, size_t room);

@@ -87,8 +87,6 @@ void record_set_call(struct record *record, const struct socket_call *call)
         EVENT_SET(event, fd, call->fd);
     if (call->start_us != 0)
         EVENT_SET(event, dur_us, call->end_us - call->start_us);
-    if (call->depth > 0)
-        EVENT_SET(event, depth, call->depth);
     if (call->stack.count > 0)
         EVENT_SET(event, stack, call->stack);
 }

@@ -13,7 +13,7 @@ void tracker_init(struct tracker *tracker, struct event_sink sink,
 {
     *tracker = (struct tracker){.sink = sink, .selection = *selection, .verbose = verbose};
     tracker->dns = dns_tracker_create(sink);
-    read_numbers("/proc/sys/net/ipv4/ip_local_port_range", tracker->ephemeral_ports, 2);
+    proc_read_numbers("sys/net/ipv4/ip_local_port_range", tracker->ephemeral_ports, 2);
 }
 
 void tracker_deinit(struct tracker *tracker)

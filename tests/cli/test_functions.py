@@ -135,9 +135,11 @@ def test_a_32_bit_program_is_refused_and_unharmed(tcptrace):
 
 
 def test_flow_shows_a_tree_with_socket_calls_in_their_place(tcptrace):
-    trace = tcptrace.run(shapes("serve"), "--func", "mk_*", "--flow", "-e", "send")
+    trace = tcptrace.run(shapes("serve"), "--func", "mk_*", "--flow")
     tree = [
-        (r["depth"], r["name"], r.get("entering", False)) for r in trace.records if "depth" in r
+        (r["depth"], r.get("name", r["type"]), r.get("entering", False))
+        for r in trace.records
+        if "depth" in r
     ]
     assert tree == [
         (0, "mk_serve", True),
@@ -145,6 +147,8 @@ def test_flow_shows_a_tree_with_socket_calls_in_their_place(tcptrace):
         (1, "mk_think", False),
         (1, "mk_reply", True),
         (2, "write", False),
+        (2, "close", False),
+        (2, "conn", False),
         (1, "mk_reply", False),
         (0, "mk_serve", False),
     ]

@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define YAMA_PATH "/proc/sys/kernel/yama/ptrace_scope"
+#define YAMA_PATH "sys/kernel/yama/ptrace_scope"
 
 enum yama_scope {
     YAMA_OFF,
@@ -68,8 +68,8 @@ static bool is_dumpable(pid_t tid)
     char path[32];
     struct stat status;
 
-    (void)snprintf(path, sizeof path, "/proc/%d/fd", tid);
-    return stat(path, &status) != 0 || status.st_uid == geteuid();
+    (void)snprintf(path, sizeof path, "%d/fd", tid);
+    return fstatat(proc_folder(), path, &status, 0) != 0 || status.st_uid == geteuid();
 }
 
 static const char *policy_that_forbids(pid_t tid, const struct proc_status *target)
@@ -78,7 +78,7 @@ static const char *policy_that_forbids(pid_t tid, const struct proc_status *targ
     long yama = YAMA_OFF;
     bool is_root = geteuid() == 0;
 
-    read_numbers(YAMA_PATH, &yama, 1);
+    proc_read_numbers(YAMA_PATH, &yama, 1);
     proc_read_status(getpid(), &self);
     if (yama >= YAMA_NOBODY)
         return "Yama forbids all tracing (kernel.yama.ptrace_scope is 3); use --engine=poll";

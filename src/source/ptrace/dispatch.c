@@ -158,6 +158,7 @@ void dispatch_stop(void *context, const struct stop *stop)
         tracer->held_us += session_now(tracer->session) - tracer->now_us;
     }
     socket_call_write(tracer);
+    tracer->depth = 0;
     if (tracer->sockets.held)
         tracer_schedule(tracer, tracer->sockets.held->held_until_us);
 }

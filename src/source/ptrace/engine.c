@@ -39,9 +39,11 @@ static void run_timers(struct tracer *tracer, int64_t now_us)
     tracer->next_timer_us = session_run_timers(tracer->session, now_us);
     for (struct task *task = tracer->tasks.tasks; task; task = task->hh.next) {
         tracer_schedule(tracer, restart_check_deadline(tracer, task));
+        tracer->depth = (int64_t)task->timed_calls.count;
         int64_t due_us = socket_call_check_pending(tracer, task);
         pending_us = MIN(pending_us, due_us);
     }
+    tracer->depth = 0;
     tracer_schedule(tracer, MAX(pending_us, now_us + PENDING_GRAIN_US));
     tracer_schedule(tracer, socket_set_expire(&tracer->sockets, now_us));
     tracer_schedule(tracer, dns_tracker_expire(tracer->tracker.dns, now_us));
@@ -228,6 +230,18 @@ static void destroy(void *self)
     free(state);
 }
 
+/* With --flow, what a call brings about (a connect's outcome, a lookup) stands beside it in the
+ * tree. */
+static void put_in_tree(void *context, const struct event *event)
+{
+    const struct tracer *tracer = context;
+    struct event placed = *event;
+
+    if (tracer->depth > 0)
+        EVENT_SET(&placed, depth, tracer->depth);
+    event_emit(&tracer->session->sink, &placed);
+}
+
 static void tracer_init(struct tracer *tracer, struct session *session)
 {
     const struct live_config *config = session->config;
@@ -241,7 +255,9 @@ static void tracer_init(struct tracer *tracer, struct session *session)
     tracer->sweeper.enabled = selection_has(&config->selection, CALL_close, CLASS_CLOSE);
     tracer->unwinder = config->stacks ? unwinder_create() : NULL;
     probes_init(&tracer->probes, config);
-    tracker_init(&tracer->tracker, session->sink, &config->selection, config->verbose);
+    tracker_init(&tracer->tracker,
+                 config->flow ? (struct event_sink){put_in_tree, tracer} : session->sink,
+                 &config->selection, config->verbose);
     socket_reader_init(&tracer->reader, config->query, &tracer->sockets, &session->notifier);
     waiter_init(&tracer->waiter, session, &tracer->tasks);
     tracer->waiter.serve = dispatch_stop;

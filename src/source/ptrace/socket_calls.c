@@ -111,7 +111,6 @@ static void describe_call(struct tracer *tracer, struct task *task, struct socke
         .fd = call->fd,
         .start_us = call->span.began_unseen ? 0 : call->span.seen_us,
         .end_us = tracer->now_us,
-        .depth = tracer->config->flow ? (int64_t)task->timed_calls.count : 0,
     };
 }
 
@@ -215,6 +214,7 @@ void socket_call_exit(struct tracer *tracer, struct task *task, int64_t result)
     if (call->socket)
         returned.proto = call->socket->facts.proto;
     describe_call(tracer, task, out);
+    tracer->depth = (int64_t)task->timed_calls.count;
     out->result = result;
     out->defers_accept = call->socket ? call->socket->defers_accept : TRI_UNKNOWN;
     call_details_decode(&returned, &out->details);

@@ -50,6 +50,7 @@ struct tracer {
     struct unwinder *unwinder; /* NULL without -k */
     struct backtrace backtrace;
     struct probes probes;
+    int64_t depth; /* of timed functions, in the thread whose call is being written */
 
     bool sees_all_closes;
     bool leaving; /* no thread is to stop on its way into another call */

@@ -249,6 +249,7 @@ static OPAQUE void mk_think(void)
 static OPAQUE void mk_reply(int fd)
 {
     MUST(write(fd, "pong", 4));
+    MUST(close(fd));
 }
 
 static OPAQUE void mk_serve(int fd)
