@@ -156,6 +156,9 @@ bool conflicts_check_rtt_log(const struct options *options, const char *name, st
                        (facts & F(BY_FILE) ? 0 : O(BY));
     struct buffer message = {0};
 
+    /* In text, its values have no lines. */
+    if (options->format == FORMAT_TEXT)
+        needy |= O(NO_SUMMARY);
     if (facts & needy) {
         add_first_name(&message, facts & needy);
         buffer_printf(&message,

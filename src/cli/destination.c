@@ -67,7 +67,7 @@ static void share_position(struct destination *destination, int fd)
 bool destination_open(struct destination *destination, const struct options *options,
                       struct error *error)
 {
-    *destination = (struct destination){0};
+    *destination = (struct destination){.compresses = options->gzip};
     if (options->output && strcmp(options->output, "-") != 0)
         open_file(destination, options);
     else
@@ -96,6 +96,9 @@ bool destination_open(struct destination *destination, const struct options *opt
 int destination_begin(struct destination *destination)
 {
     destination->created = false;
+    destination->gzip = destination->compresses ? gzdopen(destination->fd, GZIP_MODE) : NULL;
+    if (destination->compresses && !destination->gzip)
+        out_of_memory();
     if (!destination->replaces || !S_ISREG(destination->status.st_mode))
         return 0;
     return ftruncate(destination->fd, 0) == 0 ? 0 : errno;
@@ -103,10 +106,6 @@ int destination_begin(struct destination *destination)
 
 int destination_compress(struct destination *destination, const char *bytes, size_t length)
 {
-    if (!destination->gzip)
-        destination->gzip = gzdopen(destination->fd, GZIP_MODE);
-    if (!destination->gzip)
-        out_of_memory();
     errno = EIO;
     return gzfwrite(bytes, 1, length, destination->gzip) == length &&
                    gzflush(destination->gzip, Z_SYNC_FLUSH) == Z_OK

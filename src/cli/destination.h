@@ -16,7 +16,8 @@ struct destination {
     bool is_terminal;
     bool created;  /* by us, and still unused: it is removed if it stays so */
     bool replaces; /* its contents are to go */
-    gzFile gzip;   /* NULL until something is compressed */
+    bool compresses;
+    gzFile gzip; /* NULL until it begins */
 };
 
 MUST_CHECK bool destination_open(struct destination *destination, const struct options *options,

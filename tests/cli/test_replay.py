@@ -188,8 +188,9 @@ def test_an_rtt_log_gives_the_histogram_alone(tcptrace, tmp_path):
     assert rows and all(row in live.stderr for row in rows)
     assert "sample " not in replay.text
 
-    refusal = tcptrace.replay([live.path], "-B", status=2)
-    assert "an RTT log has no times, sockets or calls" in refusal.stderr
+    for option in "-B", "--no-summary":
+        refusal = tcptrace.replay([live.path], option, format="text", status=2)
+        assert "an RTT log has no times, sockets or calls" in refusal.stderr
 
 
 def test_csv_holds_the_records_and_no_formula(tcptrace, tmp_path):
@@ -272,6 +273,11 @@ def test_a_gz_name_is_compressed_and_can_be_appended_to(tcptrace, tmp_path):
         assert tcptrace.call("-r", TEXT, "-o", path, *options).status == 0
     plain = tcptrace.call("-r", TEXT, "--format=jsonl").stdout
     assert gzip.decompress(path.read_bytes()).decode() == plain * 2
+
+
+def test_an_empty_compressed_log_is_still_gzip(tcptrace, processes, tmp_path):
+    assert tcptrace.call("--format=rtt", "-o", tmp_path / "t.gz", "true").status == 0
+    assert processes.run(["zcat", tmp_path / "t.gz"]).stdout == ""
 
 
 def test_a_compressed_trace_outlives_a_killed_tracer(tcptrace, tmp_path):

@@ -71,8 +71,8 @@ static bool add_member(struct replay *replay, const char *path, struct error *er
         if (other->status.st_dev == member->status.st_dev &&
             other->status.st_ino == member->status.st_ino)
             return fail_with(error, STATUS_USAGE,
-                             "%s and %s are the same file, which would be counted twice",
-                             other->file.lines.name, member->file.lines.name);
+                             "%s would be counted twice: it is the same file as %s",
+                             member->file.lines.name, other->path);
     }
     return advance(replay, replay->count - 1, error);
 }
