@@ -23,4 +23,5 @@ struct engine {
 };
 
 extern const struct engine ptrace_engine;
+extern const struct engine preload_engine;
 extern const struct engine poll_engine;

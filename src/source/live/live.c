@@ -28,9 +28,13 @@ struct live {
 
 static const struct engine *engine_of_kind(enum engine_kind kind)
 {
-    if (kind == ENGINE_POLL)
-        return &poll_engine;
-    return kind == ENGINE_PTRACE ? &ptrace_engine : NULL;
+    static const struct engine *const engines[] = {
+        [ENGINE_PTRACE] = &ptrace_engine,
+        [ENGINE_PRELOAD] = &preload_engine,
+        [ENGINE_POLL] = &poll_engine,
+    };
+
+    return engines[kind];
 }
 
 static bool check_system(const struct live_config *config, struct error *error)
@@ -49,8 +53,6 @@ static bool prepare(struct live *live, const struct live_config *config, struct 
 {
     struct session *session = &live->session;
 
-    if (!live->engine)
-        return fail(error, "this engine is not available");
     if (!check_system(config, error))
         return false;
     session->engine_name = live->engine->name;

@@ -1,0 +1,90 @@
+libtcptrace_a_SOURCES += \
+	src/source/preload/channel.h \
+	src/source/preload/engine.c \
+	src/source/preload/environment.c \
+	src/source/preload/environment.h \
+	src/source/preload/holders.c \
+	src/source/preload/holders.h \
+	src/source/preload/intake.c \
+	src/source/preload/intake.h \
+	src/source/preload/locate.c \
+	src/source/preload/locate.h \
+	src/source/preload/post.h \
+	src/source/preload/program.c \
+	src/source/preload/program.h \
+	src/source/preload/raw_syscall.h \
+	src/source/preload/reader.c \
+	src/source/preload/reader.h \
+	src/source/preload/unpack.c \
+	src/source/preload/unpack.h
+
+preload_own_files = \
+	src/source/preload/library/descriptors.c \
+	src/source/preload/library/descriptors.h \
+	src/source/preload/library/interception.c \
+	src/source/preload/library/interception.h \
+	src/source/preload/library/launch.c \
+	src/source/preload/library/launch.h \
+	src/source/preload/library/own_memory.c \
+	src/source/preload/library/own_memory.h \
+	src/source/preload/library/process.c \
+	src/source/preload/library/process.h \
+	src/source/preload/library/process_wrappers.c \
+	src/source/preload/library/resolver_wrappers.c \
+	src/source/preload/library/scratch.c \
+	src/source/preload/library/scratch.h \
+	src/source/preload/library/socket_calls.c \
+	src/source/preload/library/socket_calls.h \
+	src/source/preload/library/socket_wrappers.c \
+	src/source/preload/library/wrapper.c \
+	src/source/preload/library/wrapper.h \
+	src/source/preload/library/writer.c \
+	src/source/preload/library/writer.h
+
+# The linker keeps only what the library calls of these.
+preload_shared_files = \
+	src/base/address.c \
+	src/base/alloc.c \
+	src/base/buffer.c \
+	src/base/text.c \
+	src/decode/call_details.c \
+	src/decode/messages.c \
+	src/decode/raw_call.c \
+	src/decode/resolver.c \
+	src/decode/socket_name.c \
+	src/decode/tcp_info.c \
+	src/event/calls.c \
+	src/linux/socket_fd.c \
+	src/sockets/capture.c \
+	src/source/preload/environment.c \
+	src/source/preload/program.c
+
+# The library goes into other people's programs, so it gets no sanitizer and needs libc alone. It is
+# installed as data, which --program-suffix leaves alone.
+preload_library = libtcptrace-preload.so
+preload_objects = $(patsubst %.c,pic/%.o,$(filter %.c,$(preload_own_files)) $(preload_shared_files))
+preload_cc = $(filter-out -fsanitize% -fno-sanitize% --coverage -fprofile% -flto% -static% -pie -fPIE, \
+	$(CC) -std=gnu11 $(WARNINGS) $(CFLAGS) $(1))
+
+pic/%.o: %.c
+	$(AM_V_CC)$(MKDIR_P) $(@D) && $(call preload_cc,$(AM_CPPFLAGS) $(CPPFLAGS)) -MMD -MP \
+	-fPIC -fvisibility=hidden -ffunction-sections -fdata-sections -c -o $@ $<
+
+# Spelled so that automake leaves it to make.
+preload_dependencies = $(preload_objects:.o=.d)
+$(eval -include $(preload_dependencies))
+
+$(preload_library): $(preload_objects)
+	$(AM_V_CCLD)$(call preload_cc,$(LDFLAGS)) -shared -o $@ $(preload_objects) \
+	-Wl,--gc-sections,--wrap=getsockopt,-z,defs,-z,now,--as-needed -ldl -lpthread
+
+preloaddir = $(pkglibdir)
+preload_DATA = $(preload_library)
+
+preload_paths.h: Makefile
+	$(AM_V_GEN)printf '#define PRELOAD_%s "%s"\n' BINDIR '$(bindir)' LIBDIR '$(preloaddir)' \
+	LIBRARY '$(preload_library)' >$@
+
+BUILT_SOURCES += preload_paths.h
+CLEANFILES += preload_paths.h $(preload_library) $(preload_objects) $(preload_dependencies)
+EXTRA_DIST += $(preload_own_files)

@@ -1,0 +1,10 @@
+/* The process's own memory, for the decoders that tcptrace shares with the library. */
+#pragma once
+
+#include "decode/raw_call.h"
+
+/* For addresses that the kernel or libc has just used. */
+extern const struct memory proven_memory;
+
+/* For any other: a bad pointer must give the program EFAULT, not a crash. It costs a syscall. */
+extern const struct memory doubtful_memory;
