@@ -18,6 +18,11 @@ static inline void amount_add(int64_t *sum, int64_t value)
     *sum = MIN(*sum + amount(value), AMOUNT_MAX);
 }
 
+static inline int64_t amount_times(int64_t left, int64_t right)
+{
+    return (int64_t)MIN((__int128)amount(left) * amount(right), AMOUNT_MAX);
+}
+
 static inline void keep_highest(int64_t *highest, int64_t value)
 {
     *highest = MAX(*highest, amount(value));

@@ -22,11 +22,20 @@ void analysis_deinit(struct analysis *analysis)
     overview_deinit(&analysis->overview);
 }
 
+static void add_lookup(struct analysis *analysis, const struct event *event)
+{
+    lookup_totals_add(&analysis->lookups, event);
+    activity_add_wait(&analysis->connections.activity, event,
+                      period_ending(event->ts_us, event->dur_us));
+}
+
 void analysis_add(struct analysis *analysis, const struct event *event)
 {
     int64_t retrans = 0;
 
     overview_add(&analysis->overview, event);
+    if (event->type == EVENT_START && event->thinned)
+        analysis->connections.calls_missing = true;
     if (event->tcp.fresh)
         rtt_groups_add(&analysis->rtt, event);
     if (event->conn > 0)
@@ -34,14 +43,17 @@ void analysis_add(struct analysis *analysis, const struct event *event)
 
     if (event->type == EVENT_SYSCALL) {
         call_totals_add(&analysis->calls, event);
+        activity_add_call(&analysis->connections.activity, event);
         if (event->conn <= 0 && event->bytes > 0)
             peer_totals_add_call(&analysis->connections.peers, event);
+    } else if (event->type == EVENT_SAMPLE && event->tcp.state == STATE_LISTEN) {
+        peer_totals_add_listener(&analysis->connections.peers, event);
     } else if (event->type == EVENT_DNS) {
-        lookup_totals_add(&analysis->lookups, event);
+        add_lookup(analysis, event);
     } else if (event->type == EVENT_FUNC && !event->entering) {
         function_stats_add(&analysis->functions, event);
         if (event->arg && *event->arg && EVENT_HAS(event, dur_us))
-            lookup_totals_add(&analysis->lookups, event);
+            add_lookup(analysis, event);
     }
 
     if (analysis->timeline)

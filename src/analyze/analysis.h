@@ -4,6 +4,7 @@
  *
  * State that follows a connection belongs in struct conn_stats, which sees each of its events.
  * When the connection ends, peer_totals_add_connection passes that on to its struct peer_stats.
+ * The evidence for findings takes the same way, from a struct watch to a struct symptoms.
  */
 #pragma once
 

@@ -1,7 +1,10 @@
 #include "analyze/connections.h"
 
+#include "analyze/watch.h"
+
 struct followed_connection {
     struct conn_stats stats;
+    struct watch watch;
     int64_t number;
     UT_hash_handle hh;
     struct followed_connection *prev, *next;
@@ -34,11 +37,13 @@ void conn_totals_deinit(struct conn_totals *totals)
 static void settle(struct conn_totals *totals, struct followed_connection *connection, bool evicted)
 {
     struct conn_stats *stats = &connection->stats;
+    struct symptoms symptoms = {0};
 
+    watch_finish(&connection->watch, stats, !totals->calls_missing, &symptoms);
     exchanges_finish(&stats->exchanges,
                      stats->ended && !stats->calls_hidden ? stats->life.to_us : 0);
     if (stats->traffic.connections > 0 || stats->failed) {
-        peer_totals_add_connection(&totals->peers, stats, evicted);
+        peer_totals_add_connection(&totals->peers, stats, &symptoms, evicted);
         ranking_offer(&totals->slowest, stats);
     }
     if (stats->traffic.connections > 0)
@@ -88,7 +93,10 @@ int64_t conn_totals_add(struct conn_totals *totals, const struct event *event,
                        !(event->type == EVENT_SYSCALL && event->op == CLASS_CONNECT);
     int64_t retrans_before = stats->traffic.retrans;
 
+    watch_add(&connection->watch, stats, event, &totals->activity);
     conn_stats_add(stats, event, lookups);
+    if (event->type == EVENT_CONNECTED)
+        activity_add_wait(&totals->activity, event, stats->handshake);
 
     /* What a connection resent before it was first seen did not happen now. */
     int64_t resent = is_mid_life ? 0 : stats->traffic.retrans - retrans_before;

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "analyze/activity.h"
 #include "analyze/peers.h"
 #include "analyze/ranking.h"
 
@@ -18,6 +19,8 @@ struct conn_totals {
     struct peer_totals peers;
     struct ranking worst;
     struct ranking slowest;
+    struct activity activity;
+    bool calls_missing; /* the trace was thinned, so turns cannot be told */
 };
 
 void conn_totals_init(struct conn_totals *totals);

@@ -1,4 +1,6 @@
 libtcptrace_a_SOURCES += \
+	src/analyze/activity.c \
+	src/analyze/activity.h \
 	src/analyze/amounts.h \
 	src/analyze/analysis.c \
 	src/analyze/analysis.h \
@@ -10,6 +12,8 @@ libtcptrace_a_SOURCES += \
 	src/analyze/connection.h \
 	src/analyze/connections.c \
 	src/analyze/connections.h \
+	src/analyze/dialogue.c \
+	src/analyze/dialogue.h \
 	src/analyze/exchanges.c \
 	src/analyze/exchanges.h \
 	src/analyze/functions.c \
@@ -29,8 +33,16 @@ libtcptrace_a_SOURCES += \
 	src/analyze/ranking.h \
 	src/analyze/rtt.c \
 	src/analyze/rtt.h \
+	src/analyze/sending.c \
+	src/analyze/sending.h \
+	src/analyze/symptoms.c \
+	src/analyze/symptoms.def \
+	src/analyze/symptoms.h \
+	src/analyze/thresholds.h \
 	src/analyze/timeline.c \
-	src/analyze/timeline.h
+	src/analyze/timeline.h \
+	src/analyze/watch.c \
+	src/analyze/watch.h
 
 unit_tests += tests/unit/histogram_test
 tests_unit_histogram_test_LDADD = $(unit_libs)

@@ -1,6 +1,6 @@
 #include "analyze/lookups.h"
 
-#include "base/clock.h"
+#include "analyze/thresholds.h"
 
 #include <strings.h>
 
@@ -44,6 +44,35 @@ static const char *failure_of(const struct event *event)
     return strcmp(event->rcode, "NOERROR") == 0 ? NULL : event->rcode;
 }
 
+static void add_slow(struct slow_lookups *slow, struct recent_lookup lookup,
+                     const struct event *event)
+{
+    struct recent_lookup *latest = &slow->latest[(uint64_t)lookup.tid % RECENT_SLOW_LOOKUPS];
+    int64_t counted_us = 0;
+
+    if (latest->stats && latest->tid == lookup.tid && latest->run == lookup.run &&
+        latest->period.to_us > lookup.period.from_us &&
+        latest->period.from_us < lookup.period.to_us) {
+        counted_us = period_us(latest->period);
+        lookup.period = (struct period){MIN(latest->period.from_us, lookup.period.from_us),
+                                        MAX(latest->period.to_us, lookup.period.to_us)};
+    } else {
+        slow->count++;
+    }
+    *latest = lookup;
+    amount_add(&slow->total_us, period_us(lookup.period) - counted_us);
+    amount_add(&slow->retries, event->retries);
+    slow->unanswered += event->type == EVENT_DNS && (!event->rcode || !*event->rcode);
+    if (!slow->worst || event->dur_us > slow->worst_us) {
+        slow->worst = lookup.stats;
+        slow->worst_us = amount(event->dur_us);
+    }
+    if (event->server.version != IP_NONE && event->dur_us >= slow->server_us) {
+        slow->server = event->server;
+        slow->server_us = event->dur_us;
+    }
+}
+
 void lookup_totals_add(struct lookup_totals *totals, const struct event *event)
 {
     bool is_query = event->type == EVENT_DNS;
@@ -66,8 +95,12 @@ void lookup_totals_add(struct lookup_totals *totals, const struct event *event)
         histogram_add(&totals->latency, event->dur_us);
         totals->failures += failure != NULL;
     }
-    totals->recent[totals->next_recent++ % RECENT_LOOKUPS] = (struct recent_lookup){
-        stats, event->run, event->pid, event->tid, period_ending(event->ts_us, event->dur_us)};
+
+    struct recent_lookup lookup = {stats, event->run, event->pid, event->tid,
+                                   period_ending(event->ts_us, event->dur_us)};
+    totals->recent[totals->next_recent++ % RECENT_LOOKUPS] = lookup;
+    if (event->dur_us >= DNS_SLOW_US || event->retries >= DNS_RETRIES)
+        add_slow(&totals->slow, lookup, event);
 }
 
 static bool could_lead_to(const struct recent_lookup *lookup, const struct event *event,

@@ -6,6 +6,7 @@
 
 #define LOOKUP_NAME_LIMIT 2000
 #define RECENT_LOOKUPS 256
+#define RECENT_SLOW_LOOKUPS 64
 
 /* Keyed by the name, and by the record type or the resolver function. */
 struct lookup_stats {
@@ -26,7 +27,21 @@ struct recent_lookup {
     struct period period;
 };
 
+/* Lookups that were slow. Those of one thread that overlap, as A and AAAA do, count as one. */
+struct slow_lookups {
+    int64_t count;
+    int64_t total_us;
+    int64_t retries;
+    int64_t unanswered;
+    struct recent_lookup latest[RECENT_SLOW_LOOKUPS];
+    const struct lookup_stats *worst;
+    int64_t worst_us;
+    struct ip_address server; /* of the slowest that names one */
+    int64_t server_us;
+};
+
 struct lookup_totals {
+    struct slow_lookups slow;
     struct ledger names;      /* of struct lookup_stats, most time first */
     struct histogram latency; /* of DNS queries alone, answered or not */
     int64_t failures;         /* likewise */

@@ -27,13 +27,16 @@ void peer_totals_init(struct peer_totals *totals)
 {
     static const struct ledger_type peers = {sizeof(struct peer_stats), PEER_LIMIT, compare_peers,
                                              deinit_peer};
+    static const struct ledger_type services = {sizeof(struct service_stats), SERVICE_LIMIT, NULL,
+                                                NULL};
 
-    *totals = (struct peer_totals){.peers = {.type = &peers}};
+    *totals = (struct peer_totals){.peers = {.type = &peers}, .services = {.type = &services}};
 }
 
 void peer_totals_deinit(struct peer_totals *totals)
 {
     ledger_clear(&totals->peers);
+    ledger_clear(&totals->services);
     histogram_deinit(&totals->handshakes);
 }
 
@@ -58,8 +61,24 @@ static struct peer_stats *find_peer(struct peer_totals *totals, const struct pee
     return peer;
 }
 
+static struct symptoms *find_service(struct peer_totals *totals, uint16_t port)
+{
+    struct service_stats *service = ledger_get(&totals->services, &port, sizeof(port));
+
+    service->port = port;
+    return &service->symptoms;
+}
+
+void peer_totals_add_listener(struct peer_totals *totals, const struct event *sample)
+{
+    struct symptoms *symptoms = find_service(totals, (uint16_t)sample->lport);
+
+    keep_highest(&symptoms->listener_drops, sample->drops);
+    keep_highest(&symptoms->backlog, sample->backlog);
+}
+
 void peer_totals_add_connection(struct peer_totals *totals, const struct conn_stats *connection,
-                                bool evicted)
+                                const struct symptoms *symptoms, bool evicted)
 {
     struct peer_key key = {
         .proto = PROTO_TCP,
@@ -71,6 +90,9 @@ void peer_totals_add_connection(struct peer_totals *totals, const struct conn_st
 
     traffic_merge(evicted ? &peer->evicted : &peer->traffic, &connection->traffic);
     rtt_stats_merge(&peer->rtt, &connection->rtt);
+    symptoms_merge(&peer->symptoms, symptoms);
+    if (connection->role == ROLE_SERVER)
+        symptoms_merge(find_service(totals, key.port), symptoms);
     if (connection->failed) {
         peer->failed++;
         peer->error = connection->error != 0 ? connection->error : peer->error;

@@ -5,8 +5,10 @@
 #pragma once
 
 #include "analyze/connection.h"
+#include "analyze/symptoms.h"
 
 #define PEER_LIMIT 4000
+#define SERVICE_LIMIT 200
 
 /* It has no padding, so its bytes can be hashed. */
 struct peer_key {
@@ -28,10 +30,19 @@ struct peer_stats {
     int64_t failed;         /* connects */
     int error;              /* of the latest that has one */
     int64_t broken;         /* connections that were reset or timed out */
+    struct symptoms symptoms;
+};
+
+/* All the clients of one local port. */
+struct service_stats {
+    struct ledger_row row;
+    uint16_t port;
+    struct symptoms symptoms;
 };
 
 struct peer_totals {
-    struct ledger peers; /* of struct peer_stats, most connections first, then most bytes */
+    struct ledger peers;    /* of struct peer_stats, most connections first, then most bytes */
+    struct ledger services; /* of struct service_stats */
     struct histogram handshakes;
     bool saw_ends;
     /* Filled by peer_totals_finish. */
@@ -44,7 +55,10 @@ void peer_totals_deinit(struct peer_totals *totals);
 
 /* Takes a connection that has ended or, if `evicted`, that there was no more room to follow. */
 void peer_totals_add_connection(struct peer_totals *totals, const struct conn_stats *connection,
-                                bool evicted);
+                                const struct symptoms *symptoms, bool evicted);
+
+/* Takes a listener's `sample`. */
+void peer_totals_add_listener(struct peer_totals *totals, const struct event *sample);
 
 /* Takes a call that moved bytes outside any TCP connection. */
 void peer_totals_add_call(struct peer_totals *totals, const struct event *call);

@@ -1,6 +1,8 @@
-/* The report as JSON Lines: `hist` records, and `summary` records that each name their section. */
+/* The report as JSON Lines: `finding` and `hist` records, and `summary` records that each name
+ * their section. */
 #include "output/json.h"
 #include "report/buckets.h"
+#include "report/findings/findings.h"
 #include "report/headline.h"
 #include "report/labels.h"
 #include "report/render.h"
@@ -171,12 +173,43 @@ static void put_totals(const struct rendering *rendering)
     buffer_add_string(out, "}\n");
 }
 
+static void put_finding(const struct rendering *rendering, const struct finding *finding)
+{
+    struct buffer *out = rendering->out;
+
+    begin_record(out, "finding", rendering->analysis->overview.span.to_us);
+    put_text(out, "kind", finding->rule->kind);
+    put_text(out, "subject", finding->subject.data);
+    if (finding->cost_us > 0)
+        put_number(out, "cost_us", finding->cost_us);
+    buffer_add_string(out, ",\"evidence\":{");
+    for (size_t i = 0; i < finding->fact_count; i++) {
+        buffer_printf(out, "%s\"%s\":", i > 0 ? "," : "", finding->evidence[i].name);
+        buffer_add_int(out, finding->evidence[i].value);
+    }
+    buffer_add_char(out, '}');
+    put_text(out, "text", finding->text.data);
+    put_text(out, "advice", finding->rule->advice);
+    put_text(out, "caveat", finding->rule->caveat);
+    buffer_add_string(out, "}\n");
+}
+
+static void put_findings(const struct rendering *rendering)
+{
+    struct findings findings = findings_of(rendering->analysis, ROWS_SHOWN);
+
+    for (size_t i = 0; i < findings.count; i++)
+        put_finding(rendering, &findings.items[i]);
+    findings_deinit(&findings);
+}
+
 static void put_report(const struct rendering *rendering)
 {
     const struct analysis *analysis = rendering->analysis;
 
     if (analysis->overview.span.from_us > 0)
         put_totals(rendering);
+    put_findings(rendering);
     for (table_builder *const *build = report_tables; *build; build++) {
         struct table table = (*build)(analysis, ROWS_SHOWN);
 

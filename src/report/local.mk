@@ -1,11 +1,30 @@
 libtcptrace_a_SOURCES += \
 	src/report/buckets.c \
 	src/report/buckets.h \
+	src/report/budget_table.c \
+	src/report/findings/accept_queue.c \
+	src/report/findings/close_wait_leak.c \
+	src/report/findings/connection_churn.c \
+	src/report/findings/connection_errors.c \
+	src/report/findings/distant_peer.c \
+	src/report/findings/finding.c \
+	src/report/findings/finding.h \
+	src/report/findings/findings.c \
+	src/report/findings/findings.h \
+	src/report/findings/nagle_delay.c \
+	src/report/findings/packet_loss.c \
+	src/report/findings/receive_window.c \
+	src/report/findings/send_buffer.c \
+	src/report/findings/slow_dns.c \
+	src/report/findings/slow_peer.c \
+	src/report/findings/slow_self.c \
+	src/report/findings/syn_retransmit.c \
 	src/report/headline.c \
 	src/report/headline.h \
 	src/report/html/axis.c \
 	src/report/html/axis.h \
 	src/report/html/distribution.c \
+	src/report/html/findings.c \
 	src/report/html/heat_map.c \
 	src/report/html/markup.c \
 	src/report/html/markup.h \
@@ -32,6 +51,7 @@ libtcptrace_a_SOURCES += \
 	src/report/tables.h \
 	src/report/text.c \
 	src/report/text.h \
+	src/report/text_findings.c \
 	src/report/text_histogram.c \
 	src/report/text_table.c \
 	src/report/units.c \

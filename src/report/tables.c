@@ -1,6 +1,7 @@
 #include "report/tables.h"
 
 table_builder *const report_tables[] = {
+    budget_table,
     peer_table,
     slowest_connection_table,
     worst_connection_table,

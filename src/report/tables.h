@@ -7,7 +7,8 @@
 
 typedef struct table table_builder(const struct analysis *analysis, size_t limit);
 
-table_builder peer_table, worst_connection_table, slowest_connection_table, rtt_group_table;
+table_builder budget_table, peer_table, worst_connection_table, slowest_connection_table,
+    rtt_group_table;
 table_builder call_table_by_name, call_table_by_error, call_table_by_site, lookup_table,
     function_table;
 

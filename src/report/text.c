@@ -12,7 +12,7 @@
 #define ROWS_SHOWN 10
 #define CONNECTIONS_SHOWN 5
 #define FUNCTIONS_SHOWN 20
-#define NOTE_WIDTH 96
+#define LINE_WIDTH 96
 
 void text_put(const struct rendering *rendering, enum text_style style, const char *text)
 {
@@ -61,25 +61,35 @@ static void put_headline(const struct rendering *rendering)
     buffer_deinit(&text);
 }
 
+void text_put_wrapped(const struct rendering *rendering, enum text_style style, const char *indent,
+                      const char *text)
+{
+    size_t width = LINE_WIDTH - strlen(indent);
+    struct buffer line = {0};
+
+    while (*text) {
+        size_t length = strlen(text);
+        const char *space = length > width ? memrchr(text, ' ', width) : NULL;
+
+        line.length = 0;
+        buffer_add(&line, text, space ? (size_t)(space - text) : length);
+        buffer_add_string(rendering->out, indent);
+        text_put(rendering, style, buffer_string(&line));
+        buffer_add_char(rendering->out, '\n');
+        text += line.length + (space ? 1 : 0);
+    }
+    buffer_deinit(&line);
+}
+
 /* Only tcptrace's own words are wrapped: a reason for being partial may quote a file's name. */
 static void put_note(const struct rendering *rendering, const struct note *note)
 {
-    const char *rest = note->text.data;
-    struct buffer line = {0};
-
-    while (*rest) {
-        size_t length = strlen(rest);
-        const char *space = length > NOTE_WIDTH && note->kind != NOTE_PARTIAL
-                                ? memrchr(rest, ' ', NOTE_WIDTH)
-                                : NULL;
-
-        line.length = 0;
-        buffer_add(&line, rest, space ? (size_t)(space - rest) : length);
-        text_put(rendering, STYLE_WARNING, buffer_string(&line));
-        buffer_add_char(rendering->out, '\n');
-        rest += line.length + (space ? 1 : 0);
+    if (note->kind != NOTE_PARTIAL) {
+        text_put_wrapped(rendering, STYLE_WARNING, "", note->text.data);
+        return;
     }
-    buffer_deinit(&line);
+    text_put(rendering, STYLE_WARNING, note->text.data);
+    buffer_add_char(rendering->out, '\n');
 }
 
 static void put_notes(const struct rendering *rendering, enum note_kind kind)
@@ -122,6 +132,8 @@ static void put_report(const struct rendering *rendering)
     put_headline(rendering);
     put_notes(rendering, NOTE_PARTIAL);
 
+    text_put_findings(rendering);
+    put_table(rendering, budget_table, ROWS_SHOWN);
     put_table(rendering, peer_table, ROWS_SHOWN);
     put_table(rendering, slowest_connection_table, CONNECTIONS_SHOWN);
     put_table(rendering, worst_connection_table, CONNECTIONS_SHOWN);

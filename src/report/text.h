@@ -14,6 +14,11 @@ enum text_style {
 /* Escapes `text`, and styles it if there is colour. */
 void text_put(const struct rendering *rendering, enum text_style style, const char *text);
 
+/* The same in whole lines, for tcptrace's own words. */
+void text_put_wrapped(const struct rendering *rendering, enum text_style style, const char *indent,
+                      const char *text);
+
+void text_put_findings(const struct rendering *rendering);
 void text_put_table(const struct rendering *rendering, const struct table *table);
 
 /* One block for the whole, or one for each group. */

@@ -4,6 +4,9 @@
 
 #define STALL_US (US_PER_SECOND / 2)
 #define LINGER_US US_PER_SECOND
+#define IN_USE_US (2 * US_PER_SECOND)
+
+#define VALUE(reading, member) tcp_info_field(&(reading)->info, TCP_FIELD_##member, 0)
 
 static bool sweep_listener(struct tracker *tracker, struct socket *socket,
                            const struct reading *reading, int64_t now_us)
@@ -38,10 +41,27 @@ static bool is_lingering(struct socket *socket, enum tcp_state state, int64_t no
 
 static bool is_stalled(const struct socket *socket, const struct reading *reading, int64_t now_us)
 {
-    bool waits = tcp_info_field(&reading->info, TCP_FIELD_notsent, 0) > 0 ||
-                 tcp_info_field(&reading->info, TCP_FIELD_retransmits, 0) > 0;
+    bool has_unsent = VALUE(reading, notsent) > 0;
 
-    return waits && now_us - socket->last_call_us >= STALL_US;
+    /* No call shows this, as a send returns only once the window has opened. */
+    if (has_unsent &&
+        tcp_info_field(&reading->info, TCP_FIELD_snd_wnd, INT64_MAX) < VALUE(reading, mss))
+        return true;
+    return (has_unsent || VALUE(reading, retransmits) > 0) &&
+           now_us - socket->last_call_us >= STALL_US;
+}
+
+/*
+ * The totals of a connection older than the trace hold its past too. If it is in use and has had
+ * trouble, one sample lets the report tell what it gains from here on.
+ */
+static bool needs_baseline(const struct socket *socket, const struct reading *reading)
+{
+    int64_t idle_us = MIN(VALUE(reading, last_data_sent_us), VALUE(reading, last_data_recv_us));
+
+    return socket->connection.partial && !socket->swept.has_baseline && idle_us < IN_USE_US &&
+           (VALUE(reading, retrans) > 0 || VALUE(reading, rcv_ooopack) > 0 ||
+            VALUE(reading, rwnd_limited_us) > 0 || VALUE(reading, sndbuf_limited_us) > 0);
 }
 
 bool sweep_socket(struct tracker *tracker, struct socket *socket, const struct reading *reading,
@@ -51,13 +71,15 @@ bool sweep_socket(struct tracker *tracker, struct socket *socket, const struct r
     if (reading->outcome != READING_TAKEN)
         return false;
 
-    enum tcp_state state = (enum tcp_state)tcp_info_field(&reading->info, TCP_FIELD_state, 0);
+    enum tcp_state state = (enum tcp_state)VALUE(reading, state);
     if (state == STATE_LISTEN)
         return sweep_listener(tracker, socket, reading, now_us);
     if (socket->connection.phase != PHASE_OPEN && socket->connection.phase != PHASE_CONNECTING)
         return false;
-    if (!is_lingering(socket, state, now_us) && !is_stalled(socket, reading, now_us))
+    if (!is_lingering(socket, state, now_us) && !is_stalled(socket, reading, now_us) &&
+        !needs_baseline(socket, reading))
         return false;
+    socket->swept.has_baseline = true;
     tracker_sample(tracker, socket, false, now_us);
     return true;
 }

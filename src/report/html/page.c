@@ -142,6 +142,7 @@ static void put_page(const struct rendering *rendering)
     put_header(out, &analysis->overview);
     buffer_add_string(out, "<main>\n");
     put_notes(rendering, true);
+    html_put_findings(rendering);
     put_summary(out, analysis);
     html_put_heat_map(rendering);
     html_put_histogram(rendering, "RTT distribution", &analysis->rtt.whole.smoothed,

@@ -4,6 +4,7 @@
 #include "report/render.h"
 #include "report/table.h"
 
+void html_put_findings(const struct rendering *rendering);
 void html_put_heat_map(const struct rendering *rendering);
 
 /* `min_rtt_us` is marked unless it is 0. */

@@ -1,0 +1,53 @@
+#include "analyze/symptoms.h"
+
+#include "analyze/thresholds.h"
+
+void delays_add_slow(struct delays *delays, int64_t wait_us, int64_t traced_calls)
+{
+    delays->slow++;
+    amount_add(&delays->slow_us, wait_us);
+    keep_highest(&delays->max_us, wait_us);
+    amount_add(&delays->traced_calls, traced_calls);
+}
+
+static void delays_merge(struct delays *into, const struct delays *from)
+{
+    amount_add(&into->count, from->count);
+    amount_add(&into->slow, from->slow);
+    amount_add(&into->slow_us, from->slow_us);
+    keep_highest(&into->max_us, from->max_us);
+    amount_add(&into->traced_calls, from->traced_calls);
+}
+
+void leftovers_merge(struct leftovers *into, const struct leftovers *from)
+{
+    amount_add(&into->count, from->count);
+    keep_lowest(&into->first_finished_us, from->first_finished_us);
+    keep_highest(&into->last_opened_us, from->last_opened_us);
+    keep_lowest(&into->first_released_us, from->first_released_us);
+    keep_highest(&into->longest_us, from->longest_us);
+}
+
+void symptoms_merge(struct symptoms *into, const struct symptoms *from)
+{
+    if (into->single_use > 0 && from->last_single_use_start_us >= into->first_single_use_end_us)
+        amount_add(&into->reopened, from->single_use);
+#define SUM amount_add
+#define LOWEST keep_lowest
+#define HIGHEST keep_highest
+#define SYMPTOM(member, how) how(&into->member, from->member);
+#define DELAYS(member) delays_merge(&into->member, &from->member);
+#include "analyze/symptoms.def"
+
+    leftovers_merge(&into->never_closed, &from->never_closed);
+    if (from->closed_late.first_released_us > into->closed_late.first_released_us + LEAK_US)
+        into->closed_late = (struct leftovers){0};
+    leftovers_merge(&into->closed_late, &from->closed_late);
+}
+
+int64_t symptoms_budget_us(const struct symptoms *symptoms)
+{
+    return amount(symptoms->dns_us + symptoms->connect_us + symptoms->queue_us +
+                  symptoms->network_us + symptoms->peer_us + symptoms->unread_us +
+                  symptoms->own_us + symptoms->upstream_us + symptoms->transfer_us);
+}

@@ -1,0 +1,30 @@
+#include "report/findings/finding.h"
+
+static bool applies(const struct suspect *suspect, struct finding *finding)
+{
+    const struct symptoms *seen = suspect->symptoms;
+    /* While BBR paces, the kernel does not count the window as the limit. */
+    int percent = seen->window_shut > 0 ? WINDOW_PERCENT_IF_SHUT : WINDOW_PERCENT;
+
+    if (seen->window_us < WINDOW_US ||
+        !reaches_percent(seen->window_us, percent, seen->window_busy_us))
+        return false;
+    finding->cost_us = seen->window_us;
+    FINDING_SAY(
+        finding,
+        "The peer had no room for more during {rwnd_limited_us} of {busy_us} spent sending. ",
+        seen->window_us, seen->window_busy_us);
+    if (seen->window_shut > 0)
+        FINDING_SAY(finding, "Its window was found shut {window_shut|time}.", seen->window_shut);
+    return true;
+}
+
+const struct rule receive_window_rule = {
+    .kind = "receive-window",
+    .scopes = SCOPE_SERVER | SCOPE_CLIENT | SCOPE_SERVICE,
+    .applies = applies,
+    .advice = "Make the peer read faster, or give it a larger receive buffer (SO_RCVBUF, "
+              "net.ipv4.tcp_rmem).",
+    .caveat = "A slow reader looks the same as a small buffer, or as a peer that limits its rate "
+              "on purpose.",
+};
