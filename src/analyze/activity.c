@@ -49,7 +49,7 @@ int64_t activity_call_cost_us(const struct activity *activity, const struct over
 
     if (overview->stops > 0)
         stop_us = MAX(stop_us, MAX(overview->held_us, overview->cpu_us) / overview->stops);
-    else if (overview->running > 0) /* the stop record is missing */
+    else if (overview->engine && strcmp(overview->engine, "ptrace") == 0) /* its end was cut off */
         stops_per_call = TRACER_STOPS_PER_CALL / 2;
     return MIN(stop_us, KERNEL_TICK_US) * stops_per_call * TRACER_MARGIN;
 }

@@ -21,6 +21,11 @@ static int64_t arrival_us(const struct event *call)
     return period_ending(call->ts_us, waited_for_them ? 0 : call->tcp.last_data_recv_us).from_us;
 }
 
+static bool is_opening(const struct conn_stats *connection)
+{
+    return connection->traffic.rx_bytes == 0 && connection->traffic.tx_bytes <= LOSS_OPENING_BYTES;
+}
+
 static void judge(struct dialogue *dialogue, struct delays *delays, int64_t delay_us,
                   int64_t traced_calls)
 {
@@ -57,7 +62,8 @@ static void end_turn(struct dialogue *dialogue, const struct exchanges *turns, i
 
         amount_add(is_bulk ? &dialogue->transfer_us : &dialogue->idle_us, turn->paused_us);
     }
-    if (turn->is_judged)
+    /* Tickets can cross the request, which makes an overlap of the turn that they begin. */
+    if (turn->is_judged || (follows_hello && turn->pauses == 1 && turn->overlaps))
         judge(dialogue, &answers->delays, delay_us, turn->traced_calls);
 }
 
@@ -102,11 +108,13 @@ static struct turn await_answer(struct dialogue *dialogue, const struct conn_sta
     amount_add(&dialogue->transfer_us, unsent_us);
     amount_add(&dialogue->network_us, network_us);
     if (call->tcp.retrans > dialogue->turn.retrans) {
-        amount_add(&dialogue->resent_us, delay_us);
+        amount_add(is_opening(connection) ? &dialogue->opening_resent_us : &dialogue->resent_us,
+                   delay_us);
         return (struct turn){0};
     }
     amount_add(&dialogue->theirs.wait_us, delay_us);
-    return (struct turn){.delay_us = delay_us, .is_judged = !overlaps && !was_piled_up};
+    return (struct turn){
+        .delay_us = delay_us, .overlaps = overlaps, .is_judged = !overlaps && !was_piled_up};
 }
 
 static struct turn give_answer(struct dialogue *dialogue, const struct conn_stats *connection,
@@ -142,7 +150,7 @@ static void begin_turn(struct dialogue *dialogue, const struct conn_stats *conne
         turn.unread_us =
             readable_us ? amount(amount(call->ts_us) - MAX(arrival_us(call), readable_us)) : 0;
         amount_add(&dialogue->unread_us, turn.unread_us);
-        if (connection->traffic.rx_bytes == 0 && connection->traffic.tx_bytes <= LOSS_OPENING_BYTES)
+        if (is_opening(connection))
             dialogue->opening_retrans = amount(call->tcp.retrans);
     } else {
         amount_add(&dialogue->transfer_us, call->dur_us);
@@ -226,7 +234,8 @@ static void budget_client(const struct dialogue *dialogue, const struct conn_sta
     symptoms->replies = dialogue->theirs.delays;
     symptoms->dns_us = period_us(connection->lookup);
     symptoms->connect_us = period_us(connection->handshake);
-    symptoms->network_us = amount(dialogue->network_us + dialogue->resent_us);
+    symptoms->network_us =
+        amount(dialogue->network_us + dialogue->resent_us + dialogue->opening_resent_us);
     symptoms->peer_us = dialogue->theirs.wait_us;
     symptoms->between_us =
         amount(dialogue->ours.wait_us + dialogue->upstream_us + dialogue->idle_us);

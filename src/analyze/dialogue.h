@@ -26,6 +26,7 @@ struct turn {
     int64_t pauses;
     int64_t paused_us;
     bool is_judged;
+    bool overlaps;
     bool left_unsent; /* by its last send */
     bool holds_tail;  /* and as Nagle's algorithm would */
 };
@@ -35,11 +36,12 @@ struct dialogue {
     struct answers theirs;
     struct answers ours;
     int64_t overlaps;
-    int64_t opening_retrans; /* before the first reply to a small request */
+    int64_t opening_retrans;   /* before the first reply to a small request */
+    int64_t opening_resent_us; /* what they cost that reply */
     bool opened_with_hello;
 
     int64_t network_us;
-    int64_t resent_us; /* replies that were late because the request was sent again */
+    int64_t resent_us; /* later replies that were late because the request was sent again */
     int64_t unread_us;
     int64_t upstream_us;
     int64_t transfer_us;

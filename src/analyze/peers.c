@@ -75,6 +75,7 @@ void peer_totals_add_listener(struct peer_totals *totals, const struct event *sa
 
     keep_highest(&symptoms->listener_drops, sample->drops);
     keep_highest(&symptoms->backlog, sample->backlog);
+    keep_highest(&symptoms->queue_length, sample->accept_queue);
 }
 
 void peer_totals_add_connection(struct peer_totals *totals, const struct conn_stats *connection,

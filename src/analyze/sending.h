@@ -6,6 +6,7 @@
 
 /* The kernel's running totals. */
 struct counters {
+    int64_t bytes_acked;
     int64_t segments_out;
     int64_t resent; /* less those that proved needless */
     int64_t segments_in;
@@ -21,11 +22,13 @@ struct sending {
     struct counters last;
     bool has_counters;
     bool was_cramped;
+    bool saw_window_shut;
     int64_t full_since_us; /* a send found no room, and returned; else 0 */
     int64_t blocked_us;
     int64_t cramped_sends;
     int64_t cramped_us;
-    int64_t window_shut;
+    int64_t backlogs;
+    int64_t narrow_windows;
 };
 
 /* Takes any send, failed ones too. */

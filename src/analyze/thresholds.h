@@ -29,6 +29,7 @@
 #define LOSS_RESENT 3
 #define LOSS_OUT_OF_ORDER 10
 #define LOSS_PERCENT 1
+#define LOSS_WINDOW_US MS(250)
 #define LOSS_WINDOW_PERCENT 10   /* held back for this much, a sender resends on a clean link */
 #define LOSS_OPENING_BYTES 16384 /* a first request, which a full accept queue makes it resend */
 
@@ -43,12 +44,20 @@
 #define QUEUE_WAIT_US MS(50)
 #define QUEUE_TIMES 3
 #define QUEUE_PERCENT 1
+#define QUEUE_DROPS 3 /* a listener drops the odd packet without being full */
 
 #define SYN_RESENT_US MS(200) /* no timeout is shorter, so a quicker handshake resent only data */
 
+#define OPENING_RESENDS 2 /* of a first request; one is ordinary loss */
+#define OPENING_TIMES 2
+
+/* Something limits every transfer, but from this rate on (25 MB/s) it is not a fault. */
+#define FAST_BYTES_PER_US 25
+
 #define WINDOW_US MS(500)
 #define WINDOW_PERCENT 50
-#define WINDOW_PERCENT_IF_SHUT 10
+#define WINDOW_PERCENT_IF_NARROW 10
+#define WINDOW_NARROW_PERCENT 50
 
 #define BUFFER_US MS(200)
 #define BUFFER_PERCENT 20

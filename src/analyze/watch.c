@@ -120,6 +120,12 @@ static void note_handshake(const struct watch *watch, const struct conn_stats *c
         symptoms->late_handshakes = 1;
         symptoms->late_handshake_us = amount(handshake_us - symptoms->min_rtt_us);
     }
+    if (symptoms->exchanges > 0 && connection->handshake_timed &&
+        watch->dialogue.opening_retrans >= watch->syn_retrans + OPENING_RESENDS &&
+        watch->dialogue.opening_resent_us >= SYN_RESENT_US) {
+        symptoms->late_openings = 1;
+        symptoms->late_opening_us = watch->dialogue.opening_resent_us;
+    }
 }
 
 static void note_single_use(const struct watch *watch, const struct conn_stats *connection,

@@ -1,5 +1,16 @@
 #include "report/findings/finding.h"
 
+static bool has_overflowed(const struct symptoms *seen)
+{
+    int64_t drops = seen->listener_drops;
+    int64_t accepts = seen->accepts.count;
+    bool could_be_full = accepts == 0 || accepts + seen->queue_length > seen->backlog;
+
+    if (seen->queue_length > seen->backlog)
+        return drops > 0;
+    return could_be_full && drops >= QUEUE_DROPS && reaches_percent(drops, QUEUE_PERCENT, accepts);
+}
+
 static bool applies(const struct suspect *suspect, struct finding *finding)
 {
     const struct symptoms *seen = suspect->symptoms;
@@ -14,10 +25,10 @@ static bool applies(const struct suspect *suspect, struct finding *finding)
                     "(at most {max_us}). ",
                     accepts->slow, accepts->count, accepts->slow_us / accepts->slow,
                     accepts->max_us);
-    if (seen->listener_drops > 0)
+    if (has_overflowed(seen))
         FINDING_SAY(finding, "The listener dropped {drops|packet}; its backlog is {backlog}.",
                     seen->listener_drops, seen->backlog);
-    return finding->cost_us > 0 || seen->listener_drops > 0;
+    return finding->cost_us > 0 || has_overflowed(seen);
 }
 
 const struct rule accept_queue_rule = {

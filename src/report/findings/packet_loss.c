@@ -24,7 +24,7 @@ static bool applies(const struct suspect *suspect, struct finding *finding)
     if (seen->late_handshakes > 0)
         FINDING_SAY(finding, "{late_handshakes|handshake} lost a packet too.",
                     seen->late_handshakes);
-    finding->cost_us = amount(seen->resent_us + seen->late_handshake_us);
+    finding->cost_us = amount(seen->resent_us + seen->late_handshake_us + seen->late_opening_us);
     return true;
 }
 

@@ -4,18 +4,22 @@ static bool applies(const struct suspect *suspect, struct finding *finding)
 {
     const struct symptoms *seen = suspect->symptoms;
     /* While BBR paces, the kernel does not count the window as the limit. */
-    int percent = seen->window_shut > 0 ? WINDOW_PERCENT_IF_SHUT : WINDOW_PERCENT;
+    bool is_narrow = seen->narrow_windows > 0 &&
+                     reaches_percent(seen->narrow_windows, WINDOW_NARROW_PERCENT, seen->backlogs);
 
     if (seen->window_us < WINDOW_US ||
-        !reaches_percent(seen->window_us, percent, seen->window_busy_us))
+        !reaches_percent(seen->window_us, is_narrow ? WINDOW_PERCENT_IF_NARROW : WINDOW_PERCENT,
+                         seen->window_busy_us))
         return false;
     finding->cost_us = seen->window_us;
     FINDING_SAY(
         finding,
         "The peer had no room for more during {rwnd_limited_us} of {busy_us} spent sending. ",
         seen->window_us, seen->window_busy_us);
-    if (seen->window_shut > 0)
-        FINDING_SAY(finding, "Its window was found shut {window_shut|time}.", seen->window_shut);
+    if (is_narrow)
+        FINDING_SAY(finding,
+                    "It allowed less than the network did in {narrow} of {readings|reading}.",
+                    seen->narrow_windows, seen->backlogs);
     return true;
 }
 

@@ -13,8 +13,10 @@ static bool applies(const struct suspect *suspect, struct finding *finding)
         ip_address_format(&finding->subject, &slow->server);
     }
     finding->cost_us = slow->total_us;
-    FINDING_SAY(finding, "{slow|slow lookup}; this was the slowest, at {max_us}. ", slow->count,
-                slow->worst_us);
+    FINDING_SAY(finding,
+                slow->count == 1 ? "{slow|lookup} took {max_us}. "
+                                 : "{slow|lookup} were slow; this name's took up to {max_us}. ",
+                slow->count, slow->worst_us);
     if (slow->retries > 0)
         FINDING_SAY(finding, "Questions were repeated {retries|time}. ", slow->retries);
     if (slow->unanswered > 0)
