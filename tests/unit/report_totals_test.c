@@ -1,10 +1,10 @@
 /* What sequences of events add up to, read from the JSON report. */
 #include "analyze/connections.h"
+#include "event/json_scan.h"
 #include "story.h"
 #include "unit.h"
 
 #include <errno.h>
-#include <json.h>
 
 static const struct story_socket web = {1, IPV4(10, 0, 0, 2), 40122, 443};
 
@@ -295,11 +295,10 @@ START_TEST(any_text_and_any_number_give_valid_json)
     story_finish(&story);
     assert_has(story.out.data, "\\u007f\\u009b\\u2028");
     for (char *rest = story.out.data, *line; (line = strsep(&rest, "\n")) && *line;) {
-        json_object *record = json_tokener_parse(line);
+        struct scan record = {line, line + strlen(line)};
 
-        ck_assert_msg(record, "%s", line);
+        ck_assert_msg(json_skip_value(&record) && scan_done(&record), "%s", line);
         assert_lacks(line, ":-");
-        json_object_put(record);
     }
     story_end(&story);
 }
