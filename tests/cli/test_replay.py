@@ -37,6 +37,7 @@ def dns_port():
 ENGINES = {
     # The options, the records to wait for, and those that the trace must end up with.
     "ptrace": ("-s 8 -k --resolver --dns-port={}", ["pending", "sample"], RECORD_TYPES),
+    "preload": ("--engine=preload --dns-port={}", [], {"syscall", "connected", "conn", "dns"}),
     "poll": ("--engine=poll", ["sample"], {"start", "sample", "conn", "stop"}),
 }
 
@@ -55,6 +56,8 @@ def test_a_replay_is_the_live_run_byte_for_byte(tcptrace, free_port, dns_port, f
 
     replay = tcptrace.replay([live.path], *report_options, format=format)
     assert (replay.text, replay.stderr) == (live.text, "")
+    if engine == "ptrace":
+        assert "slow-dns" in tcptrace.replay([live.path]).records.of("finding").values("kind")
     seen = set(tcptrace.replay([live.path]).records.values("type"))
     assert seen >= expected
 
