@@ -1,6 +1,5 @@
 #include "symbols/backtrace.h"
 
-#include "linux/target_memory.h"
 #include "symbols/places.h"
 
 static void clear(struct backtrace *backtrace)
@@ -17,13 +16,16 @@ void backtrace_deinit(struct backtrace *backtrace)
     *backtrace = (struct backtrace){0};
 }
 
-void backtrace_capture_from(struct backtrace *backtrace, struct unwinder *unwinder,
-                            struct code_space *space, pid_t tid, struct registers registers)
+void backtrace_capture(struct backtrace *backtrace, struct unwinder *unwinder,
+                       struct code_space *space, pid_t tid, struct memory memory)
 {
+    struct registers registers;
     struct code_location location;
 
     clear(backtrace);
-    unwinder_begin(unwinder, target_memory(tid));
+    if (!registers_read(&registers, tid))
+        return;
+    unwinder_begin(unwinder, memory);
     while (backtrace->count < BACKTRACE_DEPTH_MAX && registers.values[REGISTER_IP] != 0 &&
            code_space_locate(space, tid, registers.values[REGISTER_IP] - registers.after_call,
                              &location)) {
@@ -38,17 +40,6 @@ void backtrace_capture_from(struct backtrace *backtrace, struct unwinder *unwind
         if (!unwinder_step(unwinder, &location, entry, &registers))
             break;
     }
-}
-
-void backtrace_capture(struct backtrace *backtrace, struct unwinder *unwinder,
-                       struct code_space *space, pid_t tid)
-{
-    struct registers registers;
-
-    if (registers_read(&registers, tid))
-        backtrace_capture_from(backtrace, unwinder, space, tid, registers);
-    else
-        clear(backtrace);
 }
 
 struct stack backtrace_describe(struct backtrace *backtrace)

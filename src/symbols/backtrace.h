@@ -21,11 +21,7 @@ void backtrace_deinit(struct backtrace *backtrace);
 
 /* Replaces the contents. The thread must be in a ptrace stop; 32-bit code gives no frames. */
 void backtrace_capture(struct backtrace *backtrace, struct unwinder *unwinder,
-                       struct code_space *space, pid_t tid);
-
-/* The same, from registers that are already known. */
-void backtrace_capture_from(struct backtrace *backtrace, struct unwinder *unwinder,
-                            struct code_space *space, pid_t tid, struct registers registers);
+                       struct code_space *space, pid_t tid, struct memory memory);
 
 /* Valid until this backtrace changes or any is described. */
 struct stack backtrace_describe(struct backtrace *backtrace);

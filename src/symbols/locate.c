@@ -1,5 +1,6 @@
 #include "symbols/locate.h"
 
+#include "linux/procfs.h"
 #include "linux/target_memory.h"
 
 #include <fcntl.h>
@@ -17,7 +18,10 @@
 #define IMAGE_BYTES_MAX (UINT64_C(256) << 20)
 #define BUILD_ID_BYTES_MAX 64
 
-/* An `inode` of 0 accepts any. Overlay file systems may change the high bits. */
+/*
+ * A relative path starts at /proc, which need not be mounted. An `inode` of 0 accepts any. Overlay
+ * file systems may change the high bits.
+ */
 PRINTF_LIKE(2) static int open_regular(uint64_t inode, const char *format, ...)
 {
     char path[PATH_MAX];
@@ -29,16 +33,17 @@ PRINTF_LIKE(2) static int open_regular(uint64_t inode, const char *format, ...)
     int length = vsnprintf(path, sizeof path, format, arguments);
     va_end(arguments);
 
-    int handle = (size_t)length < sizeof path ? open(path, O_PATH | O_CLOEXEC) : -1;
+    int handle =
+        (size_t)length < sizeof path ? openat(proc_folder(), path, O_PATH | O_CLOEXEC) : -1;
     if (handle < 0)
         return -1;
     /* The size rules out most of /proc, where a read can block or consume. */
     if (fstat(handle, &status) == 0 && S_ISREG(status.st_mode) &&
         status.st_size >= (off_t)sizeof(Elf64_Ehdr) &&
         (inode == 0 || (uint32_t)inode == (uint32_t)status.st_ino)) {
-        (void)snprintf(path, sizeof path, "/proc/thread-self/fd/%d", handle);
+        (void)snprintf(path, sizeof path, "thread-self/fd/%d", handle);
         /* Without O_NONBLOCK a lease on the file would hold this up. */
-        fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+        fd = openat(proc_folder(), path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     }
     close(handle);
     return fd;
@@ -83,12 +88,12 @@ int open_mapped_file(pid_t tid, const struct mapping *mapping)
         return -1;
 
     /* This way needs privilege. */
-    int fd = open_regular(0, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid, mapping->start,
-                          mapping->end);
+    int fd =
+        open_regular(0, "%d/map_files/%" PRIx64 "-%" PRIx64, tid, mapping->start, mapping->end);
     if (fd < 0)
-        fd = keep_if_mapped(open_regular(inode, "/proc/%d/root%s", tid, mapping->path), mapping);
+        fd = keep_if_mapped(open_regular(inode, "%d/root%s", tid, mapping->path), mapping);
     if (fd < 0)
-        fd = keep_if_mapped(open_regular(inode, "/proc/%d/exe", tid), mapping);
+        fd = keep_if_mapped(open_regular(inode, "%d/exe", tid), mapping);
     /* After a chroot, the maps give paths from our root. */
     if (fd < 0)
         fd = keep_if_mapped(open_regular(inode, "%s", mapping->path), mapping);
@@ -111,9 +116,8 @@ static bool copy_mapping(int fd, const struct memory *memory, const struct mappi
     return true;
 }
 
-int open_mapped_image(pid_t tid, const struct maps *maps, const struct mapping *mapping)
+static int copy_image(struct memory memory, const struct maps *maps, const struct mapping *mapping)
 {
-    const struct memory memory = target_memory(tid);
     const struct mapping *part = mapping;
     uint64_t room = IMAGE_BYTES_MAX;
     char magic[SELFMAG];
@@ -130,6 +134,15 @@ int open_mapped_image(pid_t tid, const struct maps *maps, const struct mapping *
             break;
         room -= part->end - part->start;
     }
+    return fd;
+}
+
+int open_mapped_image(pid_t tid, const struct maps *maps, const struct mapping *mapping)
+{
+    struct memory_file file = {0};
+    int fd = copy_image(memory_file_use(&file, tid, tid), maps, mapping);
+
+    memory_file_forget(&file, tid);
     return fd;
 }
 
@@ -215,8 +228,8 @@ bool open_debug_file(struct elf_file *debug, const struct elf_file *file, pid_t 
                      const char *path)
 {
     const struct debug_link link = read_debug_link(file);
-    char root[sizeof "/proc/-2147483648/root"];
+    char root[sizeof "-2147483648/root"];
 
-    (void)snprintf(root, sizeof root, "/proc/%d/root", tid);
+    (void)snprintf(root, sizeof root, "%d/root", tid);
     return search_root(debug, &link, root, path) || search_root(debug, &link, "", path);
 }

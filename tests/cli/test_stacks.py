@@ -93,6 +93,12 @@ def test_musl_is_followed_though_it_has_no_unwind_tables(tcptrace, scenario, roo
     assert symbols[symbols.index("sendto") : -1] == ["sendto", *CHAIN, *root]
 
 
+@needs_root
+def test_a_stack_that_blocks_its_reader_ends_at_the_first_frame(tcptrace):
+    (stack,) = stacks_of(tcptrace.run(tracee("stacks/withheld"), "-k"))
+    assert len({frame["offset"] for frame in stack}) == 1
+
+
 def test_go_is_followed_by_frame_pointers(tcptrace):
     (stack,) = stacks_of(tcptrace.run(tracee("stacks/goroutine"), "-k"))
 

@@ -1,4 +1,6 @@
 /* This program is its own target. */
+#include "linux/procfs.h"
+#include "linux/target_memory.h"
 #include "symbols/backtrace.h"
 #include "symbols/demangle.h"
 #include "unit.h"
@@ -40,6 +42,9 @@ START_TEST(objects_and_functions_are_where_the_loader_put_them)
 {
     struct object_cache cache = {0};
     struct code_space *space = code_space_create(&cache);
+
+    /* That one stays open, and is no object's. */
+    proc_folder();
     int free_fd = dup(STDERR_FILENO);
 
     close(free_fd);
@@ -95,7 +100,7 @@ KEPT_APART static void describe_child(struct buffer *text)
     }
     while (waitpid(child, &status, 0) == child && WSTOPSIG(status) == SIGSEGV)
         ptrace(PTRACE_CONT, child, 0, SIGSEGV);
-    backtrace_capture(&backtrace, unwinder, space, child);
+    backtrace_capture(&backtrace, unwinder, space, child, target_memory(child));
     kill(child, SIGKILL);
     waitpid(child, NULL, 0);
     code_space_destroy(space);

@@ -228,7 +228,7 @@ void socket_call_exit(struct tracer *tracer, struct task *task, int64_t result)
         finished->has_stack = tracer->unwinder && is_selected(tracer, call);
         if (finished->has_stack)
             backtrace_capture(&tracer->backtrace, tracer->unwinder, task->process->space->code,
-                              task->who.tid);
+                              task->who.tid, task_memory(task));
     } else {
         socket_set_release_call(&tracer->sockets, finished->socket, tracer->now_us);
         finished->socket = NULL;
