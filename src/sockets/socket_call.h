@@ -27,7 +27,6 @@ struct socket_call {
     const struct call_message *messages;
     size_t message_count;
     struct stack stack;
-    int64_t depth; /* of timed functions around it */
 };
 
 /* The earliest time at which the call is known to have been running. */

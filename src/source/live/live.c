@@ -40,8 +40,9 @@ static const struct engine *engine_of_kind(enum engine_kind kind)
 static bool check_system(const struct live_config *config, struct error *error)
 {
     int refusal = config->query == QUERY_GETFD ? pidfd_getfd_check() : 0;
+    bool needs_a_mount = config->query == QUERY_DIAG || config->engine == ENGINE_PRELOAD;
 
-    if (access("/proc/self/fd", F_OK) != 0)
+    if (proc_folder() < 0 || (needs_a_mount && access("/proc/self", F_OK) != 0))
         return fail(error, "cannot trace: /proc is not mounted");
     if (refusal == -ENOSYS || refusal == -EPERM)
         return fail(error, "--query=getfd: pidfd_getfd needs Linux 5.6 and a seccomp profile that "

@@ -9,7 +9,8 @@
 #include <unistd.h>
 
 /* Rounds are spaced out so that they take at most one part in this many of a CPU. */
-#define TIME_PER_COST 5
+#define TIME_PER_COST 10
+#define NOTABLE_DELAY_US (50 * US_PER_MS)
 
 /* The end of an attached target is noticed this soon, however long the interval. */
 #define EXIT_CHECK_US (500 * US_PER_MS)
@@ -49,7 +50,7 @@ static void run_round(struct poll_state *state, int64_t now_us)
     int64_t least_us = MIN(cost_us, state->last_cost_us) * TIME_PER_COST;
     state->last_cost_us = cost_us;
     state->next_round_us = now_us + MAX(interval_us, least_us);
-    if (least_us > MAX(2 * interval_us, 50 * US_PER_MS) && !state->has_slowed) {
+    if (least_us > interval_us + NOTABLE_DELAY_US && !state->has_slowed) {
         state->has_slowed = true;
         notify(&state->session->notifier,
                "there are so many sockets that samples are about %d ms apart, to spare the CPU",

@@ -231,7 +231,7 @@ static void configure_library(struct preload_state *state)
     struct injection injection = {state->library, state->library, state->channel_variable};
     char inherited[sizeof INHERITED_PREFIX "2147483647"];
 
-    settings->string_limit = (uint32_t)MIN(config->string_limit, MAX_PAYLOAD);
+    settings->string_limit = (uint32_t)config->string_limit;
     settings->dns_port = config->dns_port;
     settings->follow_forks = config->follow_forks;
     settings->selection = config->selection;
@@ -249,15 +249,19 @@ static void configure_library(struct preload_state *state)
         environment_build(environ, &injection, state->environment);
 }
 
-static void *create(struct session *session, struct error *error)
+static bool check_command(const struct session *session, struct error *error)
 {
     enum obstacle obstacle = program_obstacle(session->command->path, true);
 
-    if (obstacle != OBSTACLE_NONE) {
-        fail(error, "cannot trace %s with --engine=preload: %s; use --engine=ptrace or poll",
-             session->command->argv[0], obstacle_reason(obstacle));
+    return obstacle == OBSTACLE_NONE ||
+           fail(error, "cannot trace %s with --engine=preload: %s; use --engine=ptrace or poll",
+                session->command->argv[0], obstacle_reason(obstacle));
+}
+
+static void *create(struct session *session, struct error *error)
+{
+    if (!check_command(session, error))
         return NULL;
-    }
 
     struct preload_state *state = xcalloc(1, sizeof *state);
     state->session = session;

@@ -4,7 +4,7 @@
 #include "decode/resolver.h"
 #include "sockets/capture.h"
 
-/* -s shows no more than this. */
+/* The most that -s takes. */
 #define MAX_PAYLOAD 65536
 #define MAX_CAPTURED (MAX_PAYLOAD + CAPTURED_MESSAGES * (65535 + 2))
 #define MAX_POST (MAX_CAPTURED + 4096)

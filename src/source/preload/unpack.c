@@ -9,6 +9,8 @@
 /* What one sendmmsg can move. */
 #define MAX_BYTES (INT64_C(1024) * INT32_MAX)
 
+#define MAX_TOTAL (INT64_C(1) << 56)
+
 #define IPV4_BYTES 4
 
 static bool is_within(int64_t value, int64_t lowest, int64_t highest)
@@ -84,13 +86,28 @@ static bool unpack_facts(struct socket_facts *facts, struct bytes part)
            is_endpoint(&facts->remote) && facts->path.length <= UNIX_NAME_MAX;
 }
 
+/* The report adds these up. */
+static bool has_possible_totals(const struct raw_tcp_info *info)
+{
+    static const enum tcp_field_id totals[] = {
+        TCP_FIELD_bytes_acked,     TCP_FIELD_bytes_received,    TCP_FIELD_busy_time_us,
+        TCP_FIELD_rwnd_limited_us, TCP_FIELD_sndbuf_limited_us,
+    };
+
+    for (size_t i = 0; i < COUNT_OF(totals); i++) {
+        if (tcp_info_field(info, totals[i], 0) > MAX_TOTAL)
+            return false;
+    }
+    return true;
+}
+
 static bool unpack_reading(struct reading *reading, struct bytes part)
 {
     return copy_part(reading, sizeof *reading, part) &&
            is_within(reading->outcome, 0, READING_TAKEN) &&
            is_within(reading->nodelay, 0, TRI_YES) &&
            is_within(reading->defers_accept, 0, TRI_YES) && is_bool(&reading->has_drops) &&
-           reading->info.length <= TCP_INFO_ROOM;
+           reading->info.length <= TCP_INFO_ROOM && has_possible_totals(&reading->info);
 }
 
 static bool unpack_bytes(struct post *post, const struct bytes parts[], size_t payload_length)
@@ -124,7 +141,6 @@ static bool name_call(struct post *post, unsigned id, unsigned class, int fd)
     call->class = class;
     call->fd = fd;
     call->stack = (struct stack){0};
-    call->depth = 0;
     return is_within(id, CALL_UNKNOWN + 1, CALL_COUNT - 1) && class <= CLASS_SETUP &&
            call_has_class(call->id, call->class) && fd >= -1;
 }
@@ -143,7 +159,7 @@ static bool unpack_call(struct post *post, const struct bytes parts[])
     post->duration_us = posted.duration_us;
     call->result = posted.result;
     call->defers_accept = posted.defers_accept;
-    details->size = posted.size;
+    details->size = posted.size > MAX_TOTAL ? UNKNOWN_SIZE : posted.size;
     details->bytes = posted.bytes;
     details->flags = posted.flags;
     details->how = posted.how;

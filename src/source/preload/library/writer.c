@@ -79,6 +79,8 @@ static void put(struct pen *pen, const void *data, size_t length)
         size_t used = pen->offset % CELL_ROOM;
         size_t size = MIN(length, CELL_ROOM - used);
 
+        /* Knowing that the size is small, gcc would inline a copy that is slow to start. */
+        __asm__("" : "+r"(size));
         if (used == 0)
             claim_cell(pen);
         if (pen->cell)
@@ -89,6 +91,15 @@ static void put(struct pen *pen, const void *data, size_t length)
         if (used + size == CELL_ROOM || pen->offset == pen->total)
             publish_cell(pen);
     }
+}
+
+/* The reader's core has the next cell's lines. They can come over while the program works. */
+static void prefetch_cell(uint64_t ticket)
+{
+    const char *cell = (const char *)&process.channel->cells[ticket % CELL_COUNT];
+
+    for (size_t at = 0; at < sizeof(struct cell); at += CACHE_LINE)
+        __asm__("prefetchw %0" : : "m"(cell[at]));
 }
 
 /* A ring that stays full may have lost its reader, and then the target can stop paying. */
@@ -112,10 +123,13 @@ bool post_write(const struct post_head *head, const struct part *parts, size_t c
         put(&pen, head, sizeof *head);
         for (const struct part *part = parts; part != parts + count; part++) {
             struct part_label label = {(uint8_t)part->type, part->length & 0xffffff};
-            put(&pen, &label, part->length > 0 ? sizeof label : 0);
+            if (part->length == 0)
+                continue;
+            put(&pen, &label, sizeof label);
             put(&pen, part->data, part->length);
         }
         ring_bell();
+        prefetch_cell(pen.ticket);
         if (!pen.failed)
             return true;
     }
