@@ -22,7 +22,9 @@ check-local: $(END_TO_END)
 check-unit:
 	$(MAKE) $(AM_MAKEFLAGS) check END_TO_END=
 
-check-programs: all tracees $(check_PROGRAMS)
+# "all" runs a make of its own, which would race with this one for the library.
+check-programs: all tracees
+	$(MAKE) $(AM_MAKEFLAGS) $(check_PROGRAMS)
 
 check-cli: all tracees
 	TCPTRACE_BUILD='$(abs_builddir)' \
