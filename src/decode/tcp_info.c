@@ -87,6 +87,9 @@ void tcp_info_decode(const struct raw_tcp_info *raw, unsigned details, struct tc
         store(values, id, value);
         values->present |= FIELD_BIT(id);
     }
+    /* A dead connection has nothing queued, whatever its sequence numbers were left at. */
+    if (values->state == STATE_CLOSE)
+        values->notsent = 0;
 }
 
 void tcp_values_forget(struct tcp_values *values, enum tcp_field_id id)

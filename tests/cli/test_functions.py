@@ -122,6 +122,13 @@ def test_a_pattern_that_matches_nothing_says_so(tcptrace):
     assert re.findall(r"--func '(.*)' matches no function", trace.stderr) == ["libc*:mk_think"]
 
 
+def test_a_program_is_known_by_the_name_that_it_was_run_by(tcptrace, tmp_path):
+    (link := tmp_path / "a-long-name-for-a-link").symlink_to(built("functions/shapes"))
+    trace = tcptrace.run([link, "serve"], "--func", f"{link.name}:mk_serve", "--func", "other:*")
+    assert counts(trace) == {"mk_serve": 1}
+    assert "'other:*' matches no function: neither the program nor" in trace.stderr
+
+
 def test_go_is_refused_and_unharmed(tcptrace):
     trace = tcptrace.run([built("functions/gopher")], "--func", "main.*")
     assert (trace.stdout, counts(trace)) == ("10000\n", {})

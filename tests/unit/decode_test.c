@@ -83,6 +83,16 @@ START_TEST(times_are_absent_before_the_handshake_ends)
     ck_assert(!TCP_HAS(&values, min_rtt_us) && !TCP_HAS(&values, last_data_recv_us));
 }
 
+START_TEST(a_refused_connection_has_nothing_unsent)
+{
+    struct tcp_info info = {.tcpi_state = STATE_CLOSE, .tcpi_notsent_bytes = 2};
+    struct raw_tcp_info raw = raw_from(&info, sizeof info);
+    struct tcp_values values = {0};
+
+    tcp_info_decode(&raw, DETAIL_LINE, &values);
+    ck_assert_int_eq(values.notsent, 0);
+}
+
 static struct call_details decode(struct raw_call raw, int64_t result, enum protocol proto,
                                   uint32_t name_room)
 {
@@ -175,6 +185,7 @@ START_TEST(a_name_that_is_an_address_gives_no_host)
 
 UNIT_SUITE("decode", fields_lie_where_the_kernels_header_has_them,
            an_older_kernel_leaves_fields_absent, times_are_absent_before_the_handshake_ends,
-           bytes_are_those_that_moved, many_messages_add_up_and_name_a_peer_only_if_they_agree,
+           a_refused_connection_has_nothing_unsent, bytes_are_those_that_moved,
+           many_messages_add_up_and_name_a_peer_only_if_they_agree,
            an_address_that_was_cut_short_is_not_shown, unix_names_end_where_the_kernel_ends_them,
            a_name_that_is_an_address_gives_no_host)

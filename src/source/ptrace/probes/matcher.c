@@ -1,9 +1,11 @@
 #include "source/ptrace/probes/matcher.h"
 
+#include "linux/procfs.h"
 #include "symbols/demangle.h"
 
 #include <fnmatch.h>
 #include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #define NAME_ROOM 1024
@@ -50,17 +52,42 @@ void matcher_deinit(struct matcher *matcher)
     free(matcher->patterns);
 }
 
-/* By its path, its file's name, or that without the version: libc for libc.so.6. */
-static bool names_object(const struct pattern *pattern, const char *path)
+/* By the file's name, or that up to any dot: libz or libz.so.1 for libz.so.1.2.13. */
+static bool names_file(const char *glob, const char *path)
 {
     const char *slash = strrchr(path, '/');
-    const char *name = slash ? slash + 1 : path;
-    char stem[NAME_MAX + 1] = "";
+    char name[NAME_MAX + 1];
 
-    memcpy(stem, name, MIN(strcspn(name, "."), NAME_MAX));
-    return !pattern->object || fnmatch(pattern->object, name, 0) == 0 ||
-           fnmatch(pattern->object, stem, 0) == 0 ||
-           (strchr(pattern->object, '/') && fnmatch(pattern->object, path, 0) == 0);
+    (void)snprintf(name, sizeof name, "%s", slash ? slash + 1 : path);
+    while (fnmatch(glob, name, 0) != 0) {
+        char *dot = strrchr(name, '.');
+        if (!dot)
+            return false;
+        *dot = '\0';
+    }
+    return true;
+}
+
+/* A program is often run through a link of another name, which the kernel keeps the start of. */
+static bool names_program(const char *glob, pid_t tid)
+{
+    struct proc_status status;
+    char comm[COMM_ROOM] = "";
+
+    if (proc_read_status(tid, &status) != 0 || proc_read_comm(status.tgid, comm) != 0)
+        return false;
+    return fnmatch(glob, comm, 0) == 0 || strncmp(glob, comm, KERNEL_COMM_LENGTH) == 0;
+}
+
+static bool names_object(struct pattern *pattern, const struct mapped_object *object, pid_t tid)
+{
+    const char *glob = pattern->object;
+    bool named = !glob || names_file(glob, object->path) ||
+                 (strchr(glob, '/') && fnmatch(glob, object->path, 0) == 0) ||
+                 (object->is_main && names_program(glob, tid));
+
+    pattern->found_object |= named;
+    return named;
 }
 
 static bool is_listed(const char *name, const char *const *list, size_t count)
@@ -194,7 +221,7 @@ const struct object_matches *matcher_search(struct matcher *matcher, struct code
     const struct function_table *table = code_space_functions(space, tid, object);
     struct search search = {matcher, object, xcalloc(matcher->pattern_count, sizeof(bool)), {0}};
     for (size_t i = 0; i < matcher->pattern_count; i++)
-        search.applies[i] = names_object(&matcher->patterns[i], object->path);
+        search.applies[i] = names_object(&matcher->patterns[i], object, tid);
     for (size_t i = 0; i < table->count; i++) {
         if (!is_never_called(&table->items[i]))
             consider(&search, &table->items[i], matches);
@@ -204,15 +231,23 @@ const struct object_matches *matcher_search(struct matcher *matcher, struct code
     return matches;
 }
 
+static const char *reason_for_miss(const struct pattern *pattern)
+{
+    if (pattern->obstacle)
+        return pattern->obstacle;
+    if (pattern->object && !pattern->found_object)
+        return "neither the program nor any of its libraries has that name";
+    return "it may be inlined, or stripped of its symbol";
+}
+
 void matcher_report_misses(struct matcher *matcher, const struct notifier *notifier, bool final)
 {
     for (size_t i = 0; i < matcher->pattern_count; i++) {
         struct pattern *pattern = &matcher->patterns[i];
-        const char *hint = final ? "it may be inlined, or stripped of its symbol"
-                                 : "libraries that are loaded later will be searched too";
         if (!pattern->matched && !pattern->reported)
-            notify(notifier, "--func '%s' matches no function: %s", pattern->text,
-                   pattern->obstacle ? pattern->obstacle : hint);
+            notify(notifier, "--func '%s' matches no function: %s%s", pattern->text,
+                   reason_for_miss(pattern),
+                   final ? "" : " (libraries that are loaded later will be searched too)");
         pattern->reported = true;
     }
     if (final && matcher->resolver && !matcher->found_resolver)

@@ -23,6 +23,7 @@ struct pattern {
     const char *text;
     char *object; /* NULL for any */
     const char *glob;
+    bool found_object;
     bool matched;
     const char *obstacle; /* why something that it names cannot be timed */
     bool reported;
