@@ -48,10 +48,11 @@ int64_t activity_call_cost_us(const struct activity *activity, const struct over
     int64_t stops_per_call = MIN((overview->stops + calls - 1) / calls, TRACER_STOPS_PER_CALL);
 
     if (overview->stops > 0)
-        stop_us = MAX(stop_us, MAX(overview->held_us, overview->cpu_us) / overview->stops);
+        stop_us = MAX(stop_us,
+                      TRACER_MARGIN * MAX(overview->held_us, overview->cpu_us) / overview->stops);
     else if (overview->engine && strcmp(overview->engine, "ptrace") == 0) /* its end was cut off */
         stops_per_call = TRACER_STOPS_PER_CALL / 2;
-    return MIN(stop_us, KERNEL_TICK_US) * stops_per_call * TRACER_MARGIN;
+    return MIN(stop_us, KERNEL_TICK_US) * stops_per_call;
 }
 
 void activity_add_wait(struct activity *activity, const struct event *event, struct period period)

@@ -30,7 +30,7 @@ void activity_add_call(struct activity *activity, const struct event *call);
  */
 int64_t activity_calls_since(const struct activity *activity, int64_t since_us);
 
-/* A generous estimate of the time that tracing took from the target for each call. */
+/* An estimate of the time that tracing took from the target for each call. */
 int64_t activity_call_cost_us(const struct activity *activity, const struct overview *overview);
 
 /* The event's process has waited for a lookup, a handshake or a reply. */

@@ -26,8 +26,19 @@ static bool is_wrapper(const struct frame *frame, const char *call)
     static const char *const libraries[] = {"libc.so",  "libc-2.", "libc.musl", "libpthread",
                                             "ld-musl-", "[vdso]",  NULL};
     /* In a static program only their names give the wrappers away. */
-    static const char *const symbols[] = {"__libc_",  "__GI_",    "__syscall", "__internal_syscall",
-                                          "__kernel", "syscall.", NULL};
+    static const char *const symbols[] = {"__libc_",
+                                          "__GI_",
+                                          "__syscall",
+                                          "__internal_syscall",
+                                          "__kernel",
+                                          "sccp",
+                                          "__cp_",
+                                          "syscall.",
+                                          "runtime/internal/syscall.",
+                                          "internal/runtime/syscall.",
+                                          "internal/poll.",
+                                          "net.(*",
+                                          NULL};
 
     if (frame->object && starts_with_any(last_component(frame->object), libraries))
         return true;

@@ -43,10 +43,16 @@ void call_totals_deinit(struct call_totals *totals)
     buffer_deinit(&totals->scratch);
 }
 
+/* glibc looks for this daemon before any lookup, and most machines do not run it. */
+static bool is_nscd_probe(const struct event *call)
+{
+    return call->error == ENOENT && call->path && strcmp(call->path, "/var/run/nscd/socket") == 0;
+}
+
 bool call_went_wrong(const struct event *call)
 {
     return call->error != 0 && call->error != EAGAIN && call->error != EINPROGRESS &&
-           call->error != EALREADY;
+           call->error != EALREADY && !is_nscd_probe(call);
 }
 
 void error_format(struct buffer *out, int error)
@@ -59,18 +65,12 @@ void error_format(struct buffer *out, int error)
         buffer_printf(out, "errno %d", error);
 }
 
-/* glibc looks for this daemon before any lookup, and most machines do not run it. */
-static bool is_nscd_probe(const struct event *call)
-{
-    return call->error == ENOENT && call->path && strcmp(call->path, "/var/run/nscd/socket") == 0;
-}
-
 static void count_call(struct call_stats *stats, const struct event *call)
 {
     stats->calls++;
     if (call_went_wrong(call))
         stats->errors++;
-    else if (call->error != 0)
+    else if (call->error != 0 && !is_nscd_probe(call))
         stats->not_ready++;
     amount_add(&stats->bytes, call->bytes);
     stats->timed += EVENT_HAS(call, dur_us);
@@ -86,7 +86,7 @@ void call_totals_add(struct call_totals *totals, const struct event *call)
     totals->calls++;
     count_call(ledger_get(&totals->by_name, name, strlen(name)), call);
     if (call_went_wrong(call)) {
-        totals->errors += !is_nscd_probe(call);
+        totals->errors++;
         text->length = 0;
         error_format(text, call->error);
         count_call(ledger_get_pair(&totals->by_error, buffer_string(text), name), call);

@@ -23,7 +23,7 @@ struct call_totals {
     struct ledger by_error; /* keyed by error and call; most first */
     struct ledger by_site;  /* keyed by site and call; most time first */
     int64_t calls;
-    int64_t errors; /* less those that every healthy program has */
+    int64_t errors;
     struct buffer scratch;
 };
 
@@ -32,7 +32,8 @@ void call_totals_deinit(struct call_totals *totals);
 void call_totals_add(struct call_totals *totals, const struct event *call);
 void call_totals_finish(struct call_totals *totals);
 
-/* Whether the call failed for a reason other than that it would have had to wait. */
+/* Whether the call failed, other than because it would have had to wait or because nscd is absent.
+ */
 bool call_went_wrong(const struct event *call);
 
 /* The error's name, or else its number. */

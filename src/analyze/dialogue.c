@@ -77,18 +77,20 @@ static bool is_overlap(const struct conn_stats *connection, const struct event *
 }
 
 /* How long the last of what was written stayed in the socket. */
-static int64_t time_unsent(struct dialogue *dialogue, const struct event *call, int64_t written_us)
+static int64_t time_unsent(const struct turn *turn, const struct event *call, int64_t written_us)
 {
-    const struct turn *turn = &dialogue->turn;
     int64_t sent_us = period_ending(call->ts_us, call->tcp.last_data_sent_us).from_us;
-    int64_t unsent_us = turn->left_unsent ? amount(sent_us - written_us) : 0;
 
-    if (turn->holds_tail && unsent_us >= NAGLE_HELD_US && call->tcp.retrans == turn->retrans &&
-        call->tcp.notsent == 0) {
+    return turn->left_unsent ? amount(sent_us - written_us) : 0;
+}
+
+static void note_held_tail(struct dialogue *dialogue, const struct event *call, int64_t unsent_us)
+{
+    if (dialogue->turn.holds_tail && unsent_us >= NAGLE_HELD_US &&
+        call->tcp.retrans == dialogue->turn.retrans && call->tcp.notsent == 0) {
         dialogue->held_tails++;
         amount_add(&dialogue->held_tail_us, unsent_us);
     }
-    return unsent_us;
 }
 
 static struct turn await_answer(struct dialogue *dialogue, const struct conn_stats *connection,
@@ -96,13 +98,14 @@ static struct turn await_answer(struct dialogue *dialogue, const struct conn_sta
 {
     int64_t written_us = connection->exchanges.turn.to_us;
     int64_t gap_us = amount(arrival_us(call) - written_us);
-    int64_t unsent_us = MIN(time_unsent(dialogue, call, written_us), gap_us);
+    int64_t unsent_us = MIN(time_unsent(&dialogue->turn, call, written_us), gap_us);
     int64_t network_us = MIN(gap_us - unsent_us, path_rtt_us(connection, call));
     int64_t delay_us = gap_us - unsent_us - network_us;
     bool overlaps = is_overlap(connection, call);
     /* Reading it made room for more, so the kernel no longer knows when it began to come. */
     bool was_piled_up = call->bytes >= BULK_BYTES && call->dur_us < delay_us / 2;
 
+    note_held_tail(dialogue, call, unsent_us);
     dialogue->theirs.count++;
     dialogue->overlaps += overlaps;
     amount_add(&dialogue->transfer_us, unsent_us);

@@ -18,7 +18,7 @@
 #define HELLO_EXCHANGES 3   /* a TLS handshake, and HTTP/2's settings */
 #define BULK_BYTES 65536
 
-/* What tcptrace may have cost the target, as a multiple of what it measured. */
+/* A stop costs the target up to this multiple of the time that tcptrace spends on it. */
 #define TRACER_MARGIN 2
 #define TRACER_STOPS_PER_CALL 16 /* any more are the program's start-up or its files */
 
@@ -62,7 +62,6 @@
 #define BUFFER_US MS(200)
 #define BUFFER_PERCENT 20
 #define BUFFER_BLOCKED_US MS(1)
-#define BUFFER_BLOCKED_TIMES 5
 #define BUFFER_BLOCKED_PERCENT 50
 
 #define NAGLE_HELD_US MS(30)

@@ -101,6 +101,16 @@ static void add_count(struct buffer *out, size_t start, int64_t count, const cha
     plural_format(out, count, noun);
 }
 
+/* No bytes may mean only that -e hid that direction. */
+static void add_size(struct buffer *out, size_t start, int64_t bytes, const char *verb)
+{
+    if (bytes == 0)
+        return;
+    separate(out, start);
+    size_format(out, bytes);
+    buffer_add_string(out, verb);
+}
+
 void headline_totals(struct buffer *out, const struct analysis *analysis)
 {
     const struct peer_totals *peers = &analysis->connections.peers;
@@ -108,13 +118,8 @@ void headline_totals(struct buffer *out, const struct analysis *analysis)
 
     add_count(out, start, peers->traffic.connections, "connection");
     add_count(out, start, peers->failed, "failed connect");
-    if (peers->traffic.tx_bytes > 0 || peers->traffic.rx_bytes > 0) {
-        separate(out, start);
-        size_format(out, peers->traffic.tx_bytes);
-        buffer_add_string(out, " sent, ");
-        size_format(out, peers->traffic.rx_bytes);
-        buffer_add_string(out, " received");
-    }
+    add_size(out, start, peers->traffic.tx_bytes, " sent");
+    add_size(out, start, peers->traffic.rx_bytes, " received");
     add_count(out, start, peers->traffic.retrans, "retransmit");
     add_count(out, start, analysis->calls.calls, "call");
     add_count(out, start, analysis->calls.errors, "error");

@@ -39,7 +39,11 @@ void peer_label(struct buffer *out, const struct peer_stats *peer)
 void connection_label(struct buffer *out, const struct conn_stats *connection)
 {
     buffer_add_char(out, '#');
-    buffer_add_int(out, connection->conn);
+    buffer_add_int(out, connection->conn % CONNS_PER_RUN);
+    if (connection->conn >= CONNS_PER_RUN) {
+        buffer_add_string(out, " of run ");
+        buffer_add_int(out, connection->conn / CONNS_PER_RUN + 1);
+    }
     buffer_add_char(out, ' ');
     add_direction(out, connection->role, &connection->remote, connection->local.port,
                   connection->host);

@@ -71,6 +71,16 @@ unit_tests += tests/unit/report_totals_test
 tests_unit_report_totals_test_SOURCES = tests/unit/report_totals_test.c $(story_sources)
 tests_unit_report_totals_test_LDADD = $(unit_libs)
 
+scene_sources = $(story_sources) tests/unit/scene.c tests/unit/scene.h
+
+unit_tests += tests/unit/findings_tcp_test
+tests_unit_findings_tcp_test_SOURCES = tests/unit/findings_tcp_test.c $(scene_sources)
+tests_unit_findings_tcp_test_LDADD = $(unit_libs)
+
+unit_tests += tests/unit/findings_time_test
+tests_unit_findings_time_test_SOURCES = tests/unit/findings_time_test.c $(scene_sources)
+tests_unit_findings_time_test_LDADD = $(unit_libs)
+
 # The page's style sheet and script are compiled in, as lists of bytes.
 page_assets = src/report/html/page.css src/report/html/page.js
 page_includes = src/report/html/page.css.inc src/report/html/page.js.inc

@@ -6,7 +6,7 @@ static bool applies(const struct suspect *suspect, struct finding *finding)
     bool is_counted = seen->buffer_us >= BUFFER_US &&
                       reaches_percent(seen->buffer_us, BUFFER_PERCENT, seen->buffer_busy_us);
     /* Under cubic the kernel's counter can stay at zero, so the calls are asked too. */
-    bool is_felt = seen->cramped_sends >= BUFFER_BLOCKED_TIMES && seen->cramped_us >= BUFFER_US &&
+    bool is_felt = seen->cramped_us >= MAX(BUFFER_US, seen->window_us * 2) &&
                    reaches_percent(seen->cramped_us, BUFFER_BLOCKED_PERCENT, seen->blocked_us);
 
     if (is_counted)
@@ -16,7 +16,7 @@ static bool applies(const struct suspect *suspect, struct finding *finding)
             seen->buffer_us, seen->buffer_busy_us);
     if (is_felt)
         FINDING_SAY(finding,
-                    "{blocked} sends waited {blocked_us} for buffer space while the network and "
+                    "{blocked|send} waited {blocked_us} for buffer space while the network and "
                     "the peer had room.",
                     seen->cramped_sends, seen->cramped_us);
     finding->cost_us = MAX(is_counted ? seen->buffer_us : 0, is_felt ? seen->cramped_us : 0);

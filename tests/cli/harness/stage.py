@@ -14,7 +14,11 @@ from .waiting import wait_until
 REPORT_MARK = "=== tcptrace report ==="
 PORT = 8000
 SECONDS = 60
-RESOLVER_SCRIPT = 'mount --bind "$0" /etc/resolv.conf && exec "$@"'
+# nscd would ask on the program's behalf, from outside the lab.
+RESOLVER_SCRIPT = """
+if [ -d /run/nscd ]; then mount -t tmpfs none /run/nscd; fi
+mount --bind "$0" /etc/resolv.conf && exec "$@"
+"""
 
 
 def words(options):

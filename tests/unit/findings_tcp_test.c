@@ -1,0 +1,349 @@
+/* The findings that rest on the kernel's counters, and on how connections begin and end. */
+#include "scene.h"
+#include "unit.h"
+
+#include <errno.h>
+
+#define MSS 1448
+
+static struct scene begin(enum role role)
+{
+    return scene_begin(role, MS(20), REPORT_JSON);
+}
+
+static struct event with_totals(struct event event, struct tcp_values totals)
+{
+    totals.rtt_us = event.tcp.rtt_us;
+    totals.min_rtt_us = event.tcp.min_rtt_us;
+    event.tcp = totals;
+    return event;
+}
+
+/* One connection, whose closing record has these totals. */
+#define EXPECT_OF_TOTALS(kinds, part, ...) \
+    expect_of_totals(kinds, part, (struct tcp_values){__VA_ARGS__})
+
+static void expect_of_totals(const char *kinds, const char *part, struct tcp_values totals)
+{
+    struct scene scene = begin(ROLE_CLIENT);
+
+    scene_open(&scene, 0);
+    scene_add(&scene, with_totals(scene_closing(&scene), totals));
+    scene_expect(&scene, kinds, part);
+}
+
+START_TEST(packet_loss)
+{
+    EXPECT_OF_TOTALS("packet-loss", "\"cost_us\":60000,\"evidence\":{\"resent\":3,\"segments_out\":300}",
+                     .retrans = 3, .data_segs_out = 300, .busy_time_us = MS(900));
+    EXPECT_OF_TOTALS("", "", .retrans = 3, .data_segs_out = 301);
+    EXPECT_OF_TOTALS("", "", .retrans = 2, .data_segs_out = 50);
+    EXPECT_OF_TOTALS("", "", .retrans = 9, .data_segs_out = 49);
+    EXPECT_OF_TOTALS("", "", .retrans = 9, .dsack_dups = 7, .data_segs_out = 100);
+}
+END_TEST
+
+START_TEST(a_downloader_sees_loss_as_gaps)
+{
+    EXPECT_OF_TOTALS("packet-loss", ":80\",\"evidence\":{\"out_of_order\":10,", .rcv_ooopack = 10,
+                     .data_segs_in = 1000);
+    EXPECT_OF_TOTALS("", "", .rcv_ooopack = 9, .data_segs_in = 100);
+    EXPECT_OF_TOTALS("", "", .rcv_ooopack = 10, .data_segs_in = 1001);
+}
+END_TEST
+
+START_TEST(a_zero_window_is_not_loss)
+{
+    EXPECT_OF_TOTALS("receive-window", "", .retrans = 30, .data_segs_out = 300,
+                     .busy_time_us = MS(1000), .rwnd_limited_us = MS(900));
+}
+END_TEST
+
+START_TEST(nor_is_a_full_accept_queue)
+{
+    struct scene scene = begin(ROLE_CLIENT);
+
+    for (int i = 0; i < 15; i++) {
+        scene_open(&scene, 0);
+        scene_send(&scene, 0, 80);
+        scene.retrans = 3;
+        scene_receive(&scene, MS(920), 100, 0);
+        scene_add(&scene, with_totals(scene_closing(&scene),
+                                      (struct tcp_values){.retrans = 3, .data_segs_out = 4}));
+        scene.retrans = 0;
+    }
+    scene_expect(&scene, "syn-retransmit", "{\"unheard\":15,\"unheard_avg_us\":900000}");
+}
+END_TEST
+
+START_TEST(an_older_connection_answers_only_for_what_it_gains)
+{
+    static const int64_t earlier_retrans[] = {0, 499, 400};
+
+    for (size_t i = 0; i < COUNT_OF(earlier_retrans); i++) {
+        struct scene scene = begin(ROLE_CLIENT);
+        struct tcp_values totals = {.retrans = earlier_retrans[i], .data_segs_out = 9000};
+
+        scene.socket.conn = 1;
+        if (totals.retrans > 0)
+            scene_add(&scene, with_totals(scene_event(&scene, EVENT_SAMPLE), totals));
+
+        struct event closing = with_totals(scene_closing(&scene),
+                                           (struct tcp_values){.retrans = 500, .data_segs_out = 10000});
+        closing.partial = true;
+        scene_add(&scene, closing);
+        scene_expect(&scene, i == 2 ? "packet-loss" : "",
+                     i == 2 ? "{\"resent\":100,\"segments_out\":1000}" : "");
+    }
+}
+END_TEST
+
+START_TEST(loss_spread_over_many_clients_is_the_services)
+{
+    struct scene scene = begin(ROLE_SERVER);
+
+    for (int i = 0; i < 10; i++) {
+        scene.socket.remote++;
+        scene_open(&scene, 0);
+        scene_add(&scene, with_totals(scene_closing(&scene),
+                                      (struct tcp_values){.retrans = 1, .data_segs_out = 20}));
+    }
+    scene_expect(&scene, "packet-loss", "\"subject\":\"serving :80\"");
+}
+END_TEST
+
+START_TEST(syn_retransmit_ranks_below_the_loss_behind_it)
+{
+    for (int lossy = 0; lossy <= 1; lossy++) {
+        struct scene scene = begin(ROLE_CLIENT);
+        struct tcp_values totals = {.retrans = lossy ? 9 : 1, .data_segs_out = 100};
+
+        scene.retrans = 1;
+        scene_open(&scene, MS(1000));
+        scene_add(&scene, with_totals(scene_closing(&scene), totals));
+        scene_expect(&scene, lossy ? "packet-loss syn-retransmit" : "syn-retransmit",
+                     "\"cost_us\":1000000,\"evidence\":{\"late_handshakes\":1,");
+    }
+}
+END_TEST
+
+START_TEST(receive_window)
+{
+    EXPECT_OF_TOTALS("receive-window", "\"cost_us\":500000,", .busy_time_us = MS(1000),
+                     .rwnd_limited_us = MS(500));
+    EXPECT_OF_TOTALS("", "", .busy_time_us = MS(500), .rwnd_limited_us = MS(499));
+    EXPECT_OF_TOTALS("", "", .busy_time_us = MS(5000), .rwnd_limited_us = MS(1000));
+    EXPECT_OF_TOTALS("", "", .busy_time_us = MS(1000), .rwnd_limited_us = MS(900),
+                     .bytes_acked = 900000000);
+}
+END_TEST
+
+/* Ten sends that each block for 60 ms and leave the socket so, then a share of rwnd_limited. */
+static void expect_of_sends(struct tcp_values left, int64_t window_us, const char *kinds)
+{
+    struct scene scene = begin(ROLE_CLIENT);
+
+    scene_open(&scene, 0);
+    for (int i = 0; i < 10; i++) {
+        scene.now_us += MS(60);
+        scene_add(&scene, lasting(with_totals(scene_call(&scene, CLASS_SEND, 65536), left), MS(60)));
+    }
+    scene_add(&scene, with_totals(scene_closing(&scene),
+                                  (struct tcp_values){.busy_time_us = MS(3000), .rwnd_limited_us = window_us}));
+    scene_expect(&scene, kinds, "");
+}
+
+START_TEST(bbr_hides_most_of_a_narrow_window)
+{
+    struct tcp_values left = {.cwnd = 80, .unacked = 14, .notsent = 500000, .mss = MSS, .snd_wnd = 32768};
+
+    expect_of_sends(left, MS(600), "receive-window");
+    left.snd_wnd = 3000000;
+    expect_of_sends(left, MS(600), "");
+}
+END_TEST
+
+START_TEST(send_buffer)
+{
+    EXPECT_OF_TOTALS("send-buffer", "\"cost_us\":200000,", .busy_time_us = MS(1000),
+                     .sndbuf_limited_us = MS(200));
+    EXPECT_OF_TOTALS("", "", .busy_time_us = MS(1001), .sndbuf_limited_us = MS(200));
+    EXPECT_OF_TOTALS("", "", .busy_time_us = MS(200), .sndbuf_limited_us = MS(199));
+}
+END_TEST
+
+START_TEST(under_cubic_only_the_sends_show_a_small_buffer)
+{
+    expect_of_sends((struct tcp_values){.cwnd = 60, .unacked = 20}, 0, "send-buffer");
+    expect_of_sends((struct tcp_values){.cwnd = 60, .unacked = 60}, 0, "");
+    expect_of_sends((struct tcp_values){.cwnd = 60, .unacked = 20, .notsent = 900000, .mss = MSS, .snd_wnd = 3000000},
+                    0, "");
+}
+END_TEST
+
+struct queue {
+    int accepts;
+    int64_t waited_us;
+    int64_t drops;
+    int64_t length;
+    int64_t backlog;
+};
+
+static void expect_of_queue(struct queue queue, const char *kinds, const char *part)
+{
+    struct scene scene = begin(ROLE_SERVER);
+    struct event sample = event_on(EVENT_SAMPLE, 0, scene.socket);
+
+    for (int i = 0; i < queue.accepts; i++)
+        scene_open(&scene, queue.waited_us);
+    sample.tcp.state = STATE_LISTEN;
+    sample.drops = queue.drops;
+    sample.accept_queue = queue.length;
+    sample.backlog = queue.backlog;
+    scene_add(&scene, sample);
+    scene_expect(&scene, kinds, part);
+}
+
+START_TEST(accept_queue)
+{
+    expect_of_queue((struct queue){3, MS(50), 0, 0, 128}, "accept-queue", "\"cost_us\":150000,");
+    expect_of_queue((struct queue){2, MS(900), 0, 0, 128}, "", "");
+    expect_of_queue((struct queue){200, MS(49), 0, 100, 128}, "", "");
+    expect_of_queue((struct queue){20, 0, 3, 0, 4}, "accept-queue", "{\"drops\":3,\"backlog\":4}");
+    expect_of_queue((struct queue){0, 0, 1, 5, 4}, "accept-queue", "");
+    expect_of_queue((struct queue){120, 0, 4, 80, 511}, "", "");
+}
+END_TEST
+
+static void expect_of_connections(int count, int exchanges, bool in_turn, const char *kinds)
+{
+    struct scene scene = begin(ROLE_CLIENT);
+
+    for (int i = 0; i < count; i++) {
+        scene_open(&scene, 0);
+        scene_exchanges(&scene, exchanges, 0);
+        if (in_turn)
+            scene_close(&scene);
+    }
+    for (; !in_turn && scene.socket.conn > 0; scene.socket.conn--)
+        scene_close(&scene);
+    scene_expect(&scene, kinds, *kinds ? "\"cost_us\":400000," : "");
+}
+
+START_TEST(connection_churn)
+{
+    expect_of_connections(20, 1, true, "connection-churn");
+    expect_of_connections(19, 1, true, "");
+    expect_of_connections(30, 2, true, "");
+    expect_of_connections(30, 1, false, "");
+}
+END_TEST
+
+static void fail_to_connect(struct scene *scene, int error, int64_t dur_us)
+{
+    struct event event = event_on(EVENT_CONNECTED, MS(5000), scene->socket);
+
+    event.conn = ++scene->socket.conn;
+    event.raddr = ip_address_v6((uint8_t[16]){[15] = 1});
+    event.failed = true;
+    event.error = error;
+    scene_add(scene, lasting(event, dur_us));
+}
+
+START_TEST(failed_connects)
+{
+    static const struct {
+        int error;
+        int64_t dur_us;
+        const char *evidence;
+    } cases[] = {
+        {ECONNREFUSED, 0, "{\"refused\":1,"},  {ETIMEDOUT, MS(3000), "{\"timed_out\":1,"},
+        {0, MS(2000), "{\"timed_out\":1,"},    {0, 0, "{\"failed\":1,"},
+        {EHOSTUNREACH, 50, "{\"failed\":1,"}, {0, MS(200), ""},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct scene scene = begin(ROLE_CLIENT);
+
+        fail_to_connect(&scene, cases[i].error, cases[i].dur_us);
+        scene_expect(&scene, *cases[i].evidence ? "connection-errors" : "", cases[i].evidence);
+    }
+}
+END_TEST
+
+START_TEST(trying_the_other_family_first_is_no_error)
+{
+    struct scene scene = begin(ROLE_CLIENT);
+
+    fail_to_connect(&scene, ECONNREFUSED, 0);
+    scene_open(&scene, 0);
+    scene_expect(&scene, "", "");
+}
+END_TEST
+
+static void expect_of_reset(enum role role, int64_t last_sent, const char *kinds)
+{
+    struct scene scene = begin(role);
+
+    scene_open(&scene, 0);
+    scene_send(&scene, 0, 517);
+    scene_exchanges(&scene, 2, 0);
+    scene_send(&scene, 0, last_sent);
+
+    struct event closing = scene_closing(&scene);
+    closing.end = END_RESET;
+    scene_add(&scene, closing);
+    scene_expect(&scene, kinds, *kinds ? "{\"reset\":1," : "");
+}
+
+START_TEST(a_reset_matters_only_to_a_client_that_awaits_a_reply)
+{
+    expect_of_reset(ROLE_CLIENT, 80, "connection-errors");
+    expect_of_reset(ROLE_CLIENT, 0, "");
+    expect_of_reset(ROLE_CLIENT, 24, ""); /* TLS's goodbye */
+    expect_of_reset(ROLE_SERVER, 80, "");
+}
+END_TEST
+
+struct leak {
+    int sockets;
+    int64_t finished_after_us; /* the peer's FIN, from each one's opening; they are 100 ms apart */
+    int64_t released_us;       /* after the last has been opened */
+    enum connection_end end;
+    int64_t trace_goes_on_us;
+};
+
+static void expect_of_leak(struct leak leak, const char *kinds)
+{
+    struct scene scene = begin(ROLE_SERVER);
+
+    for (int i = 0; i < leak.sockets; i++, scene.now_us += MS(100))
+        scene_open(&scene, 0);
+    scene.now_us += leak.released_us;
+    for (int i = 0; i < leak.sockets; i++) {
+        scene.socket.conn = i + 1;
+
+        struct event event = scene_event(&scene, EVENT_SAMPLE);
+        event.tcp.state = STATE_CLOSE_WAIT;
+        event.tcp.last_ack_recv_us = scene.now_us - MS(100) * i - leak.finished_after_us;
+        scene_add(&scene, event);
+        event.type = EVENT_CONN;
+        event.end = leak.end;
+        scene_add(&scene, event);
+    }
+    scene_add(&scene, event_at(EVENT_STOP, scene.now_us + leak.trace_goes_on_us));
+    scene_expect(&scene, kinds, *kinds ? ":80\",\"evidence\":{\"sockets\":5," : "");
+}
+
+START_TEST(close_wait_leak)
+{
+    expect_of_leak((struct leak){5, MS(10), MS(1000), END_OPEN, 0}, "close-wait-leak");
+    expect_of_leak((struct leak){5, MS(10), MS(1000), END_PEER_CLOSE, MS(5)}, "close-wait-leak");
+    expect_of_leak((struct leak){5, MS(10), MS(1000), END_PEER_CLOSE, MS(9000)}, "");
+    expect_of_leak((struct leak){4, MS(10), MS(9000), END_OPEN, 0}, "");
+    expect_of_leak((struct leak){6, MS(10), MS(100), END_OPEN, 0}, "");
+    expect_of_leak((struct leak){8, MS(2000), MS(9000), END_OPEN, 0}, ""); /* an idle pool */
+}
+END_TEST
+
+UNIT_SUITE("findings: TCP", packet_loss,a_downloader_sees_loss_as_gaps,a_zero_window_is_not_loss,nor_is_a_full_accept_queue,an_older_connection_answers_only_for_what_it_gains,loss_spread_over_many_clients_is_the_services,syn_retransmit_ranks_below_the_loss_behind_it,receive_window,bbr_hides_most_of_a_narrow_window,send_buffer,under_cubic_only_the_sends_show_a_small_buffer,accept_queue,connection_churn,failed_connects,trying_the_other_family_first_is_no_error,a_reset_matters_only_to_a_client_that_awaits_a_reply,close_wait_leak)

@@ -1,0 +1,396 @@
+/* The time budget, and the findings about where a request's time goes. */
+#include "scene.h"
+#include "unit.h"
+
+static struct scene opened(enum role role, int64_t rtt_us)
+{
+    struct scene scene = scene_begin(role, rtt_us, REPORT_JSON);
+
+    scene_open(&scene, 0);
+    return scene;
+}
+
+static void expect_of_exchanges(enum role role, int64_t rtt_us, int count, int64_t work_us,
+                                const char *kinds, const char *part)
+{
+    struct scene scene = opened(role, rtt_us);
+
+    scene_exchanges(&scene, count, work_us);
+    scene_expect(&scene, kinds, part);
+}
+
+static void expect_no_budget(struct scene *scene)
+{
+    assert_lacks(story_finish(&scene->story), "\"budget\"");
+    assert_lacks(scene->story.out.data, "\"finding\"");
+    story_end(&scene->story);
+}
+
+static struct event lookup(int64_t at_us, const char *qtype, int64_t dur_us, int64_t retries)
+{
+    struct event event = lasting(event_at(EVENT_DNS, at_us), dur_us);
+
+    event.pid = 4121;
+    event.name = "api.test";
+    event.qtype = qtype;
+    event.rcode = "NOERROR";
+    event.retries = retries;
+    return event;
+}
+
+START_TEST(a_clients_budget_adds_up)
+{
+    struct scene scene = scene_begin(ROLE_CLIENT, MS(20), REPORT_JSON);
+
+    scene_add(&scene, lookup(MS(7), "A", MS(7), 0));
+    scene.now_us = MS(27);
+    scene.socket.conn = 1;
+
+    struct event connected = lasting(scene_event(&scene, EVENT_CONNECTED), MS(20));
+    connected.host = "api.test";
+    scene_add(&scene, connected);
+    scene_send(&scene, 0, 50);
+    scene_receive(&scene, MS(20 + 300 + 8), 9000, MS(8));
+    scene_receive(&scene, MS(5), 9000, 0);
+    scene_send(&scene, MS(1000), 50);
+    scene_receive(&scene, MS(20), 10, 0);
+    scene_expect(&scene, "",
+                 "\"total_us\":380000,\"dns_us\":7000,\"connect_us\":20000,\"network_us\":40000,"
+                 "\"peer_us\":300000,\"unread_us\":8000,\"transfer_us\":5000,"
+                 "\"between_us\":1000000,\"exchanges\":2}");
+}
+END_TEST
+
+START_TEST(a_servers_budget_adds_up)
+{
+    struct scene scene = scene_begin(ROLE_SERVER, MS(20), REPORT_JSON);
+
+    scene_open(&scene, MS(40));
+    scene_receive(&scene, MS(4), 50, MS(44));
+    scene_send(&scene, MS(9), 500);
+    scene_expect(&scene, "",
+                 "\"total_us\":73000,\"accept_queue_us\":40000,\"network_us\":20000,"
+                 "\"unread_us\":4000,\"own_us\":9000,");
+}
+END_TEST
+
+START_TEST(overlapping_exchanges_get_no_budget)
+{
+    for (int unacked = 0; unacked <= 1; unacked++) {
+        struct scene scene = opened(ROLE_CLIENT, MS(30));
+
+        for (int i = 0; i < 10; i++) {
+            scene_send(&scene, MS(1), 50);
+            scene.now_us += unacked ? MS(90) : MS(2);
+
+            struct event reply = scene_call(&scene, CLASS_RECV, 500);
+            reply.tcp.unacked = unacked;
+            scene_add(&scene, reply);
+        }
+        expect_no_budget(&scene);
+    }
+}
+END_TEST
+
+START_TEST(missing_evidence_gives_nothing)
+{
+    enum { HIDDEN_CALLS, THINNED, UNKNOWN_ROLE, NO_READINGS, CASES };
+
+    for (int lack = 0; lack < CASES; lack++) {
+        struct scene scene = scene_begin(ROLE_CLIENT, lack == NO_READINGS ? 0 : MS(80), REPORT_JSON);
+        struct event start = event_at(EVENT_START, 0);
+
+        start.thinned = lack == THINNED;
+        scene_add(&scene, start);
+        scene.socket.conn = 1;
+        if (lack != UNKNOWN_ROLE)
+            scene_open(&scene, 0);
+        scene_exchanges(&scene, 10, MS(200));
+
+        struct event closing = scene_event(&scene, EVENT_CONN);
+        closing.rx_bytes = lack == HIDDEN_CALLS ? 99999 : 5000;
+        scene_add(&scene, closing);
+        expect_no_budget(&scene);
+    }
+}
+END_TEST
+
+START_TEST(distant_peer)
+{
+    expect_of_exchanges(ROLE_CLIENT, MS(50), 4, 0, "distant-peer",
+                        "\"subject\":\"to 10.0.0.2:80\",\"cost_us\":250000,"
+                        "\"evidence\":{\"min_rtt_us\":50000,\"round_trips\":5}");
+    expect_of_exchanges(ROLE_SERVER, MS(50), 5, 0, "distant-peer", "from 10.0.0.2 on :80");
+    expect_of_exchanges(ROLE_CLIENT, MS(50), 3, 0, "", "");
+    expect_of_exchanges(ROLE_CLIENT, MS(49), 40, 0, "", "");
+}
+END_TEST
+
+START_TEST(a_queue_is_not_distance)
+{
+    struct scene scene = opened(ROLE_CLIENT, MS(20));
+
+    for (int i = 0; i < 10; i++) {
+        scene_add(&scene, with_rtt(scene_call(&scene, CLASS_SEND, 50), MS(90)));
+        scene_receive(&scene, MS(20), 50, 0);
+    }
+    scene_expect(&scene, "", "");
+}
+END_TEST
+
+START_TEST(slow_peer)
+{
+    expect_of_exchanges(ROLE_CLIENT, MS(10), 3, MS(20), "slow-peer",
+                        "\"cost_us\":60000,\"evidence\":{\"slow\":3,\"exchanges\":3,\"avg_us\":20000,");
+    expect_of_exchanges(ROLE_CLIENT, MS(10), 3, MS(900), "slow-peer", "long poll");
+    expect_of_exchanges(ROLE_CLIENT, MS(10), 2, MS(900), "", "");
+    expect_of_exchanges(ROLE_CLIENT, MS(10), 30, MS(19), "", "");
+}
+END_TEST
+
+START_TEST(findings_are_ranked_by_cost)
+{
+    expect_of_exchanges(ROLE_CLIENT, MS(80), 9, MS(200), "slow-peer distant-peer", "");
+    expect_of_exchanges(ROLE_CLIENT, MS(80), 9, MS(30), "distant-peer slow-peer", "");
+}
+END_TEST
+
+START_TEST(a_few_slow_replies_are_not_the_median)
+{
+    struct scene scene = opened(ROLE_CLIENT, MS(10));
+
+    scene_exchanges(&scene, 5, MS(100));
+    scene_exchanges(&scene, 6, 0);
+    scene_expect(&scene, "", "");
+}
+END_TEST
+
+START_TEST(a_late_reader_and_think_time_are_not_the_peers_fault)
+{
+    struct scene scene = opened(ROLE_CLIENT, MS(10));
+
+    for (int i = 0; i < 10; i++) {
+        scene_send(&scene, MS(500), 50);
+        scene_receive(&scene, MS(210), 500, MS(200));
+    }
+    scene_expect(&scene, "", "\"peer_us\":0,\"unread_us\":2000000,");
+}
+END_TEST
+
+START_TEST(nor_is_a_request_that_was_resent_or_still_queued)
+{
+    struct scene scene = opened(ROLE_CLIENT, MS(10));
+
+    for (int i = 0; i < 4; i++) {
+        struct event request = scene_call(&scene, CLASS_SEND, 900000);
+
+        request.tcp.notsent = 800000;
+        scene_add(&scene, request);
+        scene.now_us += MS(410);
+
+        struct event reply = scene_call(&scene, CLASS_RECV, 50);
+        reply.tcp.last_data_sent_us = MS(10);
+        scene_add(&scene, reply);
+
+        scene_send(&scene, 0, 50);
+        scene.retrans++;
+        scene_receive(&scene, MS(210), 50, 0);
+    }
+    scene_expect(&scene, "", "\"network_us\":880000,\"peer_us\":0,");
+}
+END_TEST
+
+START_TEST(tls_tickets_do_not_hide_a_slow_peer)
+{
+    struct scene scene = scene_begin(ROLE_CLIENT, MS(10), REPORT_JSON);
+
+    for (int i = 0; i < 3; i++) {
+        scene_open(&scene, 0);
+        scene_send(&scene, 0, 517);
+        scene_receive(&scene, MS(10), 3000, 0);
+        scene_send(&scene, 0, 180);
+        scene_receive(&scene, MS(10), 570, 0);
+        scene_receive(&scene, MS(200), 240, 0);
+        scene_send(&scene, 0, 24);
+        scene_close(&scene);
+    }
+    scene_expect(&scene, "slow-peer", "{\"slow\":3,\"exchanges\":3,\"avg_us\":200000,");
+}
+END_TEST
+
+START_TEST(subscribers_are_idle)
+{
+    for (int messages = 1; messages <= 3; messages++) {
+        struct scene scene = scene_begin(ROLE_CLIENT, MS(10), REPORT_JSON);
+
+        for (int i = 0; i < 5; i++) {
+            scene_open(&scene, 0);
+            scene_exchanges(&scene, 1, 0);
+            for (int j = 0; j < messages; j++)
+                scene_receive(&scene, MS(700), 40, 0);
+            scene_close(&scene);
+        }
+        scene_expect(&scene, "", "");
+    }
+}
+END_TEST
+
+START_TEST(slow_self)
+{
+    expect_of_exchanges(ROLE_SERVER, MS(1), 3, MS(20), "slow-self",
+                        "\"subject\":\"serving :80\",\"cost_us\":60000,");
+    expect_of_exchanges(ROLE_SERVER, MS(1), 2, MS(500), "", "");
+    expect_of_exchanges(ROLE_SERVER, MS(1), 30, MS(19), "", "");
+}
+END_TEST
+
+/* Each request lies unread for 60 ms, in which the target makes `other_calls` traced calls. */
+static void expect_of_unread(int other_calls, const char *kinds, const char *part)
+{
+    struct scene scene = opened(ROLE_SERVER, MS(1));
+    struct event stop = event_at(EVENT_STOP, MS(1000));
+
+    for (int i = 0; i < 5; i++) {
+        for (int j = 1; j <= other_calls; j++)
+            scene_add(&scene, event_at(EVENT_SYSCALL, scene.now_us + MS(1) + j * MS(60) / other_calls));
+        scene_receive(&scene, MS(61), 50, MS(60));
+        scene_send(&scene, 0, 500);
+    }
+    stop.stops = INT64_C(4) * 5 * (other_calls + 2);
+    stop.held_us = stop.stops * 10;
+    scene_add(&scene, stop);
+    scene_expect(&scene, kinds, part);
+}
+
+START_TEST(a_blocked_loop_is_the_targets_fault_unless_tracing_blocked_it)
+{
+    expect_of_unread(0, "slow-self", "\"unread_us\":300000,\"own_us\":0}");
+    expect_of_unread(20, "slow-self", "");
+    expect_of_unread(600, "", "");
+    expect_of_unread(20000, "", "");
+}
+END_TEST
+
+START_TEST(a_proxy_is_not_blamed_for_its_upstream)
+{
+    struct scene scene = opened(ROLE_SERVER, MS(1));
+    struct story_socket front = scene.socket;
+    struct story_socket back = {2, IPV4(10, 0, 0, 3), 40001, 5432};
+
+    scene_add(&scene, event_on(EVENT_CONNECTED, 0, back));
+    for (int i = 0; i < 5; i++) {
+        scene_receive(&scene, MS(1), 50, 0);
+        scene.socket = back;
+        scene_send(&scene, MS(1), 50);
+        scene_receive(&scene, MS(100), 500, 0);
+        scene.socket = front;
+        scene_send(&scene, MS(1), 500);
+    }
+    scene_expect(&scene, "slow-peer", "\"own_us\":10000,\"upstream_us\":500000,");
+}
+END_TEST
+
+static void expect_of_lookup(int64_t dur_us, int64_t retries, const char *kinds, const char *part)
+{
+    struct scene scene = scene_begin(ROLE_CLIENT, 0, REPORT_JSON);
+    struct event call = lasting(event_at(EVENT_FUNC, MS(5000)), dur_us);
+
+    call.name = "getaddrinfo";
+    call.arg = "api.test";
+    scene_add(&scene, lookup(MS(5000), "A", dur_us, retries));
+    scene_add(&scene, lookup(MS(5000), "AAAA", dur_us, 0));
+    scene_add(&scene, call);
+    scene_expect(&scene, kinds, part);
+}
+
+START_TEST(slow_dns_counts_a_lookup_once)
+{
+    expect_of_lookup(MS(100), 0, "slow-dns", "\"subject\":\"looking up api.test\",\"cost_us\":100000,");
+    expect_of_lookup(MS(60), 2, "slow-dns", "\"retries\":2");
+    expect_of_lookup(MS(60), 1, "", "");
+    expect_of_lookup(MS(99), 0, "", "");
+}
+END_TEST
+
+/* A client whose requests are `writes` pieces, of which the last leaves `tail` bytes for `held_us`. */
+struct pieces {
+    int requests;
+    int writes;
+    int64_t tail;
+    int64_t held_us;
+    bool nodelay;
+};
+
+static void expect_of_pieces(struct pieces pieces, const char *kinds, const char *part)
+{
+    struct scene scene = opened(ROLE_CLIENT, MS(5));
+
+    for (int i = 0; i < pieces.requests; i++) {
+        struct event call = scene_call(&scene, CLASS_SEND, pieces.tail);
+
+        if (pieces.writes > 1)
+            scene_send(&scene, 0, 40);
+        call.nodelay = pieces.nodelay;
+        call.tcp.notsent = pieces.tail;
+        call.tcp.mss = 1448;
+        call.tcp.unacked = 1;
+        scene_add(&scene, call);
+        scene.now_us += pieces.held_us + MS(5);
+        call = scene_call(&scene, CLASS_RECV, 50);
+        call.tcp.last_data_sent_us = MS(5);
+        scene_add(&scene, call);
+    }
+    scene_expect(&scene, kinds, part);
+}
+
+START_TEST(nagle_delay)
+{
+    expect_of_pieces((struct pieces){5, 2, 60, MS(30), false}, "nagle-delay", "\"cost_us\":150000,");
+    expect_of_pieces((struct pieces){5, 2, 60, MS(200), false}, "nagle-delay", "\"avg_us\":200000");
+    expect_of_pieces((struct pieces){4, 2, 60, MS(40), false}, "", "");
+    expect_of_pieces((struct pieces){9, 2, 60, MS(29), false}, "", "");
+    expect_of_pieces((struct pieces){9, 2, 60, MS(40), true}, "", "");
+    expect_of_pieces((struct pieces){9, 1, 60, MS(40), false}, "", "");
+    expect_of_pieces((struct pieces){9, 2, 9000, MS(40), false}, "", "");
+}
+END_TEST
+
+static const char *tell_of_five_slow_peers(struct scene *scene)
+{
+    for (int i = 1; i <= 5; i++) {
+        scene->socket.remote++;
+        scene->socket.conn++;
+
+        struct event connected = scene_event(scene, EVENT_CONNECTED);
+        connected.host = "<b>\033[2J";
+        scene_add(scene, connected);
+        scene_exchanges(scene, 3, MS(100) * i);
+    }
+    return story_finish(&scene->story);
+}
+
+START_TEST(text_opens_with_the_costliest_and_explains_a_kind_once)
+{
+    struct scene scene = scene_begin(ROLE_CLIENT, MS(1), REPORT_TEXT);
+    const char *text = tell_of_five_slow_peers(&scene);
+
+    assert_has(text, "calls\n\nFindings (by cost)\n  1. slow-peer to 10.0.0.7:80 (");
+    assert_has(text, ": cost 900ms (and 2 more like it)\n     3 of 3 replies came late");
+    assert_lacks(text, "\033");
+    ck_assert_uint_eq(count_occurrences(text, "     Try: "), 1);
+    story_end(&scene.story);
+}
+END_TEST
+
+START_TEST(the_page_opens_with_them)
+{
+    struct scene scene = scene_begin(ROLE_CLIENT, MS(1), REPORT_HTML);
+    const char *page = tell_of_five_slow_peers(&scene);
+
+    assert_has(page, "<main>\n<section class=\"wide findings\">");
+    assert_has(page, "<code>slow-peer</code> to 10.0.0.7:80 (&#60;b&#62;");
+    story_end(&scene.story);
+}
+END_TEST
+
+UNIT_SUITE("findings: time", a_clients_budget_adds_up,a_servers_budget_adds_up,overlapping_exchanges_get_no_budget,missing_evidence_gives_nothing,distant_peer,a_queue_is_not_distance,slow_peer,findings_are_ranked_by_cost,a_few_slow_replies_are_not_the_median,a_late_reader_and_think_time_are_not_the_peers_fault,nor_is_a_request_that_was_resent_or_still_queued,tls_tickets_do_not_hide_a_slow_peer,subscribers_are_idle,slow_self,a_blocked_loop_is_the_targets_fault_unless_tracing_blocked_it,a_proxy_is_not_blamed_for_its_upstream,slow_dns_counts_a_lookup_once,nagle_delay,text_opens_with_the_costliest_and_explains_a_kind_once,the_page_opens_with_them)
