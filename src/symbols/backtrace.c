@@ -17,7 +17,8 @@ void backtrace_deinit(struct backtrace *backtrace)
 }
 
 void backtrace_capture(struct backtrace *backtrace, struct unwinder *unwinder,
-                       struct code_space *space, pid_t tid, struct memory memory)
+                       struct code_space *space, pid_t tid, struct memory memory,
+                       uint64_t returned_to)
 {
     struct registers registers;
     struct code_location location;
@@ -25,6 +26,10 @@ void backtrace_capture(struct backtrace *backtrace, struct unwinder *unwinder,
     clear(backtrace);
     if (!registers_read(&registers, tid))
         return;
+    if (returned_to != 0) {
+        registers.values[REGISTER_IP] = returned_to;
+        registers.after_call = true;
+    }
     unwinder_begin(unwinder, memory);
     while (backtrace->count < BACKTRACE_DEPTH_MAX && registers.values[REGISTER_IP] != 0 &&
            code_space_locate(space, tid, registers.values[REGISTER_IP] - registers.after_call,

@@ -19,9 +19,14 @@ struct backtrace {
 
 void backtrace_deinit(struct backtrace *backtrace);
 
-/* Replaces the contents. The thread must be in a ptrace stop; 32-bit code gives no frames. */
+/*
+ * Replaces the contents. The thread must be in a ptrace stop; 32-bit code gives no frames. If it
+ * has run a breakpoint where a function returned to, `returned_to` is that address, and otherwise
+ * 0.
+ */
 void backtrace_capture(struct backtrace *backtrace, struct unwinder *unwinder,
-                       struct code_space *space, pid_t tid, struct memory memory);
+                       struct code_space *space, pid_t tid, struct memory memory,
+                       uint64_t returned_to);
 
 /* Valid until this backtrace changes or any is described. */
 struct stack backtrace_describe(struct backtrace *backtrace);

@@ -162,6 +162,14 @@ def test_lookups_survive_a_replay(tcptrace, network, format):
     assert trace.records.of("dns", name="missing.test").values("rcode") == ["NXDOMAIN"] * 2
 
 
+def test_a_lookup_has_the_stack_of_the_call_that_ended_it(tcptrace, network):
+    command = tracee("dns/libc", "web.test.")
+    trace = tcptrace.run(command, "-k", "-e", "dns", prefix=network.asking())
+
+    stack = trace.records.one("dns", qtype="A")["stack"]
+    assert "getaddrinfo" in [frame.get("symbol") for frame in stack]
+
+
 def test_every_send_and_receive_form_on_another_port(tcptrace, processes, query):
     target = processes.start(tracee("dns/forms.py"))
     tracer = tcptrace.attach(

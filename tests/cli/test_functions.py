@@ -163,6 +163,14 @@ def test_flow_shows_a_tree_with_socket_calls_in_their_place(tcptrace):
     assert think["self_us"] >= 50_000 and serve["self_us"] <= serve["dur_us"] - think["dur_us"]
 
 
+def test_a_timed_call_has_its_callers_stack(tcptrace):
+    trace = tcptrace.run(shapes("serve"), "--func", "mk_think", "-k")
+    stack = trace.records.one("func")["stack"]
+    assert [frame["symbol"] for frame in stack[:3]] == ["mk_serve", "serve", "main"]
+    with open(stack[0]["file"]) as source:
+        assert source.readlines()[stack[0]["line"] - 1].strip() == "mk_think();"
+
+
 def test_the_report_states_the_probes_cost_and_replays(tcptrace):
     live = tcptrace.run(shapes("serve"), "--func", "mk_*", "--flow", format="text")
     report = live.text[live.text.index("=== tcptrace report") :]

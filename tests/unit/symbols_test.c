@@ -100,7 +100,7 @@ KEPT_APART static void describe_child(struct buffer *text)
     }
     while (waitpid(child, &status, 0) == child && WSTOPSIG(status) == SIGSEGV)
         ptrace(PTRACE_CONT, child, 0, SIGSEGV);
-    backtrace_capture(&backtrace, unwinder, space, child, target_memory(child));
+    backtrace_capture(&backtrace, unwinder, space, child, target_memory(child), 0);
     kill(child, SIGKILL);
     waitpid(child, NULL, 0);
     code_space_destroy(space);

@@ -230,18 +230,6 @@ static void destroy(void *self)
     free(state);
 }
 
-/* With --flow, what a call brings about (a connect's outcome, a lookup) stands beside it in the
- * tree. */
-static void put_in_tree(void *context, const struct event *event)
-{
-    const struct tracer *tracer = context;
-    struct event placed = *event;
-
-    if (tracer->depth > 0)
-        EVENT_SET(&placed, depth, tracer->depth);
-    event_emit(&tracer->session->sink, &placed);
-}
-
 static void tracer_init(struct tracer *tracer, struct session *session)
 {
     const struct live_config *config = session->config;
@@ -255,9 +243,7 @@ static void tracer_init(struct tracer *tracer, struct session *session)
     tracer->sweeper.enabled = selection_has(&config->selection, CALL_close, CLASS_CLOSE);
     tracer->unwinder = config->stacks ? unwinder_create() : NULL;
     probes_init(&tracer->probes, config);
-    tracker_init(&tracer->tracker,
-                 config->flow ? (struct event_sink){put_in_tree, tracer} : session->sink,
-                 &config->selection, config->verbose);
+    tracker_init(&tracer->tracker, socket_call_sink(tracer), &config->selection, config->verbose);
     socket_reader_init(&tracer->reader, config->query, &tracer->sockets, &session->notifier);
     waiter_init(&tracer->waiter, session, &tracer->tasks);
     tracer->waiter.serve = dispatch_stop;

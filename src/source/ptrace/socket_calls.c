@@ -225,10 +225,11 @@ void socket_call_exit(struct tracer *tracer, struct task *task, int64_t result)
     tracker_prepare(&tracer->tracker, finished->socket, out);
     if (read_outcome(tracer, task, fd, finished)) {
         capture_call(&tracer->capture, &returned, finished->socket, out);
-        finished->has_stack = tracer->unwinder && is_selected(tracer, call);
+        finished->has_stack =
+            tracer->unwinder && (is_selected(tracer, call) || out->message_count > 0);
         if (finished->has_stack)
             backtrace_capture(&tracer->backtrace, tracer->unwinder, task->process->space->code,
-                              task->who.tid, task_memory(task));
+                              task->who.tid, task_memory(task), 0);
     } else {
         socket_set_release_call(&tracer->sockets, finished->socket, tracer->now_us);
         finished->socket = NULL;
@@ -269,4 +270,26 @@ int64_t socket_call_check_pending(struct tracer *tracer, struct task *task)
         read_socket(tracer, task, call->fd, call->socket, NULL);
     tracker_pending(&tracer->tracker, call->socket, &pending);
     return NEVER;
+}
+
+/* What a call brings about, such as the end of a lookup, happened where the call did. */
+static void put_in_place(void *context, const struct event *event)
+{
+    const struct tracer *tracer = context;
+    const struct finished_socket_call *finished = &tracer->finished;
+    struct event placed = *event;
+
+    if (tracer->config->flow && tracer->depth > 0)
+        EVENT_SET(&placed, depth, tracer->depth);
+    if (event->type == EVENT_DNS && finished->socket && finished->call.stack.count > 0 &&
+        event->pid == finished->call.who->pid)
+        EVENT_SET(&placed, stack, finished->call.stack);
+    event_emit(&tracer->session->sink, &placed);
+}
+
+struct event_sink socket_call_sink(struct tracer *tracer)
+{
+    bool has_places = tracer->config->flow || tracer->config->stacks;
+
+    return has_places ? (struct event_sink){put_in_place, tracer} : tracer->session->sink;
 }

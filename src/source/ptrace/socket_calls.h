@@ -18,3 +18,6 @@ void socket_call_write(struct tracer *tracer);
 
 /* Shows the task's call as pending if it is time. Returns when to ask again, or NEVER. */
 int64_t socket_call_check_pending(struct tracer *tracer, struct task *task);
+
+/* Where the tracker's records go, to be given their place in the program with --flow and -k. */
+struct event_sink socket_call_sink(struct tracer *tracer);

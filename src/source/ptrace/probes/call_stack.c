@@ -43,6 +43,7 @@ static void add_outcome(const struct stack_owner *owner, const struct resolver_c
 struct ending {
     int64_t at_us;          /* or END_UNSEEN */
     const uint64_t *result; /* if it returned */
+    struct stack callers;
     bool partial;
 };
 
@@ -59,6 +60,8 @@ static void pop(const struct stack_owner *owner, const struct ending *ending)
         if (top(stack))
             top(stack)->inner_us += MAX(ending->at_us - call.hit_us, 0);
     }
+    if (ending->callers.count > 0)
+        EVENT_SET(&event, stack, ending->callers);
     if (ending->partial)
         EVENT_SET(&event, partial, true);
     if (call.lookup && call.lookup->name[0] != '\0')
@@ -208,26 +211,28 @@ static bool returns_here(const struct timed_call *call, const struct position *p
     return call && call->returns_to.ip == position->ip && call->returns_to.sp == position->sp;
 }
 
+bool call_stack_returns_to(const struct call_stack *stack, const struct position *position)
+{
+    /* Frames above the stack pointer have not returned, which ends the search early. */
+    for (size_t i = stack->count; i-- > 0 && stack->calls[i].returns_to.sp <= position->sp;) {
+        if (returns_here(&stack->calls[i], position))
+            return true;
+    }
+    return false;
+}
+
 void call_stack_return(const struct stack_owner *owner, const struct position *position,
-                       uint64_t result)
+                       uint64_t result, struct stack callers)
 {
     struct call_stack *stack = owner->stack;
-    size_t found = stack->count;
 
-    /* Frames above the stack pointer have not returned, which ends the search early. */
-    while (found > 0 && stack->calls[found - 1].returns_to.sp <= position->sp &&
-           !returns_here(&stack->calls[found - 1], position))
-        found--;
-    if (found == 0 || !returns_here(&stack->calls[found - 1], position))
-        return;
-
-    while (stack->count > found)
+    while (top(stack) && !returns_here(top(stack), position))
         pop_abandoned(owner);
     if (position->sp >= stack->jumped_sp)
         stack->jumped_us = 0;
     /* A chain of tail calls returns all at once. */
     while (returns_here(top(stack), position))
-        pop(owner, &(struct ending){.at_us = owner->now_us, .result = &result});
+        pop(owner, &(struct ending){.at_us = owner->now_us, .result = &result, .callers = callers});
 }
 
 void call_stack_finish(const struct stack_owner *owner)

@@ -49,9 +49,12 @@ struct timed_call *call_stack_enter(const struct stack_owner *owner,
                                     const struct timed_function *function,
                                     const struct position *returns_to, bool return_is_watched);
 
-/* The thread is at a place that some call may have returned to, with this result. */
+/* Whether a call has returned, if the thread is at `position`. */
+bool call_stack_returns_to(const struct call_stack *stack, const struct position *position);
+
+/* One has, with this result. `callers` may be empty. */
 void call_stack_return(const struct stack_owner *owner, const struct position *position,
-                       uint64_t result);
+                       uint64_t result, struct stack callers);
 
 /* Clears away what a longjmp has abandoned, now that the stack pointer is at `sp`. */
 void call_stack_settle(const struct stack_owner *owner, uint64_t sp);

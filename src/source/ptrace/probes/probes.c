@@ -160,6 +160,15 @@ static void begin_lookup(struct timed_call *call, const struct cpu_state *cpu,
     resolver_read_name(call->lookup, memory);
 }
 
+static struct stack callers_at(struct tracer *tracer, struct task *task, const struct site *site)
+{
+    if (!tracer->unwinder)
+        return (struct stack){0};
+    backtrace_capture(&tracer->backtrace, tracer->unwinder, task->process->space->code,
+                      task->who.tid, task_memory(task), site->address);
+    return backtrace_describe(&tracer->backtrace);
+}
+
 /* Returns the call that begins here, if one does. */
 static struct timed_call *follow_calls(struct tracer *tracer, struct task *task,
                                        const struct site *site, const struct cpu_state *cpu)
@@ -169,7 +178,8 @@ static struct timed_call *follow_calls(struct tracer *tracer, struct task *task,
     struct position here = {site->address, cpu_position(cpu).sp};
     struct position returns_to;
 
-    call_stack_return(&owner, &here, cpu_result(cpu));
+    if (call_stack_returns_to(&task->timed_calls, &here))
+        call_stack_return(&owner, &here, cpu_result(cpu), callers_at(tracer, task, site));
     if (!site->function || !cpu_return_position(cpu, &memory, &returns_to))
         return NULL;
 
