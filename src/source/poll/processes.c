@@ -55,20 +55,22 @@ static void add_children(struct polled_processes *processes, pid_t parent)
 
 void polled_refresh(struct polled_processes *processes, bool follow_forks, int64_t now_us)
 {
+    struct polled_process *process = NULL;
     struct polled_process *next = NULL;
 
     /* Children join the end of the list, so that this reaches their children too. */
-    for (struct polled_process *process = processes->by_pid; process; process = next) {
+    for (process = processes->by_pid; process; process = process->hh.next) {
         process->thread = live_thread_of(process->who.pid);
-        if (process->thread != 0 && follow_forks)
-            add_children(processes, process->who.pid);
-        next = process->hh.next;
-        if (process->thread == 0) {
-            drop(processes, process, now_us);
+        if (process->thread == 0)
             continue;
-        }
         proc_read_comm(process->who.pid, process->who.comm);
         process->namespace = proc_network_namespace(process->thread);
+        if (follow_forks)
+            add_children(processes, process->who.pid);
+    }
+    HASH_ITER (hh, processes->by_pid, process, next) {
+        if (process->thread == 0)
+            drop(processes, process, now_us);
     }
 }
 

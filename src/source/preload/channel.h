@@ -80,6 +80,7 @@ struct channel_settings {
     struct selection selection;
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): it keeps cache lines apart. */
 struct channel {
     struct channel_settings settings;
     _Atomic uint32_t closed;

@@ -85,6 +85,10 @@ preload_paths.h: Makefile
 	$(AM_V_GEN)printf '#define PRELOAD_%s "%s"\n' BINDIR '$(bindir)' LIBDIR '$(preloaddir)' \
 	LIBRARY '$(preload_library)' >$@
 
+# Through a variable, or automake would take this for the object's whole rule.
+preload_locator = src/source/preload/locate.$(OBJEXT)
+$(preload_locator): preload_paths.h
+
 BUILT_SOURCES += preload_paths.h
 CLEANFILES += preload_paths.h $(preload_library) $(preload_objects) $(preload_dependencies)
 EXTRA_DIST += $(preload_own_files)

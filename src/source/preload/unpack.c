@@ -59,7 +59,7 @@ static bool split_parts(struct bytes bytes, struct bytes parts[PART_TYPE_COUNT])
 /* An absent part leaves zeros. */
 static bool copy_part(void *to, size_t size, struct bytes part)
 {
-    if (part.length == size)
+    if (part.data && part.length == size)
         memcpy(to, part.data, size);
     else
         memset(to, 0, size);

@@ -83,7 +83,7 @@ static void *receive_forever(void *argument)
 static void *survive_until_testcancel(void *argument)
 {
     pthread_cancel(pthread_self());
-    MUST(shutdown(MUST(dup(*(int *)argument)), SHUT_RD));
+    MUST(shutdown(dup(*(int *)argument), SHUT_RD));
     *(int *)argument = -1;
     pthread_testcancel();
     return NULL;

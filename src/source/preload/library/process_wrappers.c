@@ -184,8 +184,10 @@ static int run_spawn(const struct launch *launch, strings environment)
             &(struct launch){program, searches, environment, spawn.pid, run_spawn, argv, &spawn}); \
     }
 
+/* NOLINTBEGIN(readability-non-const-parameter): it is written through `spawn`. */
 WRAP_SPAWN(posix_spawn, false)
 WRAP_SPAWN(posix_spawnp, true)
+/* NOLINTEND(readability-non-const-parameter) */
 
 WRAPPER(int, system, (const char *command))
 {

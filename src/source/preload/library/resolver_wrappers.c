@@ -46,6 +46,7 @@ static void post_lookup(const char *function, const uint64_t args[RESOLVER_ARGS]
 
 #define LIST(...) __VA_ARGS__
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): `arguments` brings its own. */
 #define WRAP_LOOKUP(symbol, parameters, arguments)             \
     WRAPPER(uint64_t, symbol, parameters)                      \
     {                                                          \
@@ -56,6 +57,7 @@ static void post_lookup(const char *function, const uint64_t args[RESOLVER_ARGS]
             post_lookup(#symbol, args, returned, start_us);    \
         return returned;                                       \
     }
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* On x86-64 each argument and result is one word, and the first six are in registers. */
 #define SIX_WORDS uint64_t a, uint64_t b, uint64_t c, uint64_t d, uint64_t e, uint64_t f

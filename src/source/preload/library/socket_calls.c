@@ -194,8 +194,7 @@ static void remember(struct interception *call, struct subject subject, int64_t 
 
     socket->has_settled |= state != STATE_SYN_SENT && state != STATE_CLOSE;
     socket->has_final_names |= socket->listening || (is_open && socket->type != SOCKTYPE_DGRAM);
-    if (memcmp(socket, &subject.descriptor->socket, sizeof *socket) != 0 &&
-        !was_closed_meanwhile(call, subject)) {
+    if (!was_closed_meanwhile(call, subject)) {
         /* Not the inode, which a close on another thread may be clearing. */
         size_t skipped = sizeof socket->inode;
         memcpy((char *)&subject.descriptor->socket + skipped, (char *)socket + skipped,

@@ -20,7 +20,7 @@
     struct interception call;                   \
     call.raw = raw_call;                        \
     bool followed = interception_begin(&call);  \
-    __auto_type result = expression;            \
+    __auto_type(result) = (expression);         \
     if (followed)                               \
     interception_end(&call, result)
 

@@ -121,7 +121,8 @@ bool post_write(const struct post_head *head, const struct part *parts, size_t c
         if (!take_tickets(howmany(total, CELL_ROOM), &pen.ticket))
             break;
         put(&pen, head, sizeof *head);
-        for (const struct part *part = parts; part != parts + count; part++) {
+        for (size_t i = 0; i < count; i++) {
+            const struct part *part = &parts[i];
             struct part_label label = {(uint8_t)part->type, part->length & 0xffffff};
             if (part->length == 0)
                 continue;
