@@ -8,6 +8,7 @@ import pytest
 
 from harness.paths import TCPTRACE, tracee
 from harness.records import Records
+from test_safety_descriptors import check_calls, check_connections
 
 PRELOAD = "--engine=preload"
 COMPARED = """type name op fd size option ret errno bytes data proto socktype path laddr raddr conn
@@ -139,6 +140,17 @@ def test_a_connection_ends_at_its_last_close_across_dup_fork_and_exec(tcptrace):
     conn = records.one("conn", role="client")
     assert (conn["tx_bytes"], conn["end"], conn["comm"]) == (4, "exit", "sh")
     assert len(records.of("conn")) == 2
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_threads_and_forks_that_act_at_random_are_followed(tcptrace, tmp_path, seed):
+    (folder := tmp_path / "truth").mkdir()
+
+    trace = tcptrace.run(tracee("safety/shuffle.py", seed, 150, folder), PRELOAD, "-f")
+
+    logs = {int(path.name): Records.parse(path.read_text()) for path in folder.iterdir()}
+    check_calls(logs, trace.records)
+    check_connections(logs, trace.records)
 
 
 def test_a_connection_survives_being_passed(tcptrace):

@@ -49,6 +49,15 @@ def test_cancellation_is_neither_lost_nor_added(tcptrace):
     assert records.one("syscall", name="shutdown") and records.one("syscall", name="sendto")
 
 
+@pytest.mark.parametrize("scenario", ["wild_arguments", "page_that_never_comes"])
+def test_arguments_that_make_no_sense_do_no_harm(processes, tcptrace, scenario):
+    command = tracee("safety/hostile", scenario)
+    if processes.run(command, status=None).status != 0:
+        pytest.skip("userfaultfd is not allowed")
+
+    assert tcptrace.run(command, PRELOAD, "-s", 99).records.calls("write", data="hello")
+
+
 def test_the_users_own_preload_is_kept(tcptrace):
     own = str(built("engines/bystander.so"))
     command = [*PYTHON, "-c", "import os; print(os.getpgrp(), os.environ['LD_PRELOAD'])"]

@@ -20,5 +20,12 @@ static bool read_through_kernel(const struct memory *memory, uint64_t address, v
                             &(struct iovec){(void *)address, length}, 1, 0) == (ssize_t)length;
 }
 
+static bool refuse(const struct memory *memory, uint64_t address, void *bytes, size_t length)
+{
+    (void)memory, (void)address, (void)bytes, (void)length;
+    return false;
+}
+
+const struct memory untouched_memory = {.read = refuse};
 const struct memory proven_memory = {.read = read_directly};
 const struct memory doubtful_memory = {.read = read_through_kernel};

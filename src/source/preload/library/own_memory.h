@@ -8,3 +8,6 @@ extern const struct memory proven_memory;
 
 /* For any other: a bad pointer must give the program EFAULT, not a crash. It costs a syscall. */
 extern const struct memory doubtful_memory;
+
+/* For those that the kernel refused unread, where even a look could block. Every read fails. */
+extern const struct memory untouched_memory;

@@ -218,13 +218,15 @@ static struct scratch *capture(struct interception *call, const struct finished_
     return scratch;
 }
 
-/* Whether the kernel has been through all that the decoder will read. */
-static bool arguments_are_proven(const struct interception *call, int64_t result)
+static const struct memory *memory_of_arguments(const struct interception *call, int64_t result)
 {
-    if (raw_call_shape(&call->raw) == SHAPE_OPTION ||
-        (raw_call_message_flags(&call->raw) & MSG_TRUNC))
-        return false;
-    return result >= 0 || (result == -EINPROGRESS && call->class == CLASS_CONNECT);
+    bool was_read = result >= 0 || (result == -EINPROGRESS && call->class == CLASS_CONNECT);
+    bool decoder_reads_more = raw_call_shape(&call->raw) == SHAPE_OPTION ||
+                              (raw_call_message_flags(&call->raw) & MSG_TRUNC);
+
+    if (result == -EINVAL)
+        return &untouched_memory;
+    return was_read && !decoder_reads_more ? &proven_memory : &doubtful_memory;
 }
 
 static bool is_named(const struct socket_name *name)
@@ -237,7 +239,7 @@ static bool post_call(struct interception *call, const struct post_head *head, i
 {
     struct finished_call finished = {
         .raw = &call->raw,
-        .memory = arguments_are_proven(call, result) ? &proven_memory : &doubtful_memory,
+        .memory = memory_of_arguments(call, result),
         .class = call->class,
         .result = result,
         .proto = call->socket.proto,
