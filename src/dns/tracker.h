@@ -20,7 +20,7 @@ struct dns_message {
     bool is_stream;
     bool sent;
     struct endpoint server; /* zeroed if a receive did not ask who sent it */
-    int64_t start_us; /* of the call that moved it */
+    int64_t start_us;       /* of the call that moved it */
     int64_t end_us;
     struct bytes data;
 };

@@ -21,6 +21,7 @@ static void stop_holding(struct socket_set *set, struct socket *socket)
 {
     if (socket->held_until_us == 0)
         return;
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot tell that the list is consistent. */
     DL_DELETE2(set->held, socket, held_prev, held_next);
     socket->held_until_us = 0;
     set->held_count--;
@@ -50,6 +51,7 @@ static void end_socket(struct socket_set *set, struct socket *socket, int64_t no
 {
     stop_holding(set, socket);
     tell_tracker(set, socket, now_us);
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): every socket is in the table. */
     HASH_DEL(set->by_inode, socket);
     free(socket);
 }
