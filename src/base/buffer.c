@@ -20,16 +20,36 @@ void buffer_grow(struct buffer *buffer, size_t extra)
     buffer->data = xreallocarray(buffer->data, buffer->capacity, 1);
 }
 
+static size_t count_digits(uint64_t value)
+{
+    size_t count = 1;
+
+    for (uint64_t limit = 10; count < UINT64_DIGITS && value >= limit; limit *= 10)
+        count++;
+    return count;
+}
+
+/* Writes the last `count` digits in place, two at a time, and returns the rest of the value. */
+static uint64_t put_digits(char *text, size_t count, uint64_t value)
+{
+    for (; count >= 2; count -= 2, value /= 100) {
+        unsigned pair = (unsigned)(value % 100);
+        text[count - 2] = (char)('0' + pair / 10);
+        text[count - 1] = (char)('0' + pair % 10);
+    }
+    if (count == 0)
+        return value;
+    text[0] = (char)('0' + value % 10);
+    return value / 10;
+}
+
 void buffer_add_padded(struct buffer *buffer, uint64_t value, size_t width)
 {
-    char digits[UINT64_DIGITS];
-    size_t count = 0;
+    size_t count = count_digits(value);
 
-    do {
-        digits[sizeof digits - ++count] = (char)('0' + value % 10);
-        value /= 10;
-    } while (count < sizeof digits && (value != 0 || count < width));
-    buffer_add(buffer, digits + sizeof digits - count, count);
+    count = MAX(count, width);
+    put_digits(buffer_reserve(buffer, count), count, value);
+    buffer->length += count;
 }
 
 /* Writes the sign, and returns what is left to write. */
@@ -49,15 +69,13 @@ void buffer_add_int(struct buffer *buffer, int64_t value)
 void buffer_add_fixed(struct buffer *buffer, int64_t value, size_t decimals)
 {
     uint64_t magnitude = add_sign(buffer, value);
-    uint64_t unit = 1;
+    size_t digits = count_digits(magnitude);
+    size_t whole = digits > decimals ? digits - decimals : 1;
+    char *text = buffer_reserve(buffer, whole + 1 + decimals);
 
-    for (size_t i = 0; i < decimals; i++)
-        unit *= 10;
-    buffer_add_padded(buffer, magnitude / unit, 1);
-    if (decimals == 0)
-        return;
-    buffer_add_char(buffer, '.');
-    buffer_add_padded(buffer, magnitude % unit, decimals);
+    text[whole] = '.';
+    put_digits(text, whole, put_digits(text + whole + 1, decimals, magnitude));
+    buffer->length += decimals > 0 ? whole + 1 + decimals : whole;
 }
 
 void buffer_printf(struct buffer *buffer, const char *format, ...)

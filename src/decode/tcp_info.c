@@ -27,15 +27,35 @@ static const struct {
 #define NO_MIN_RTT INT64_C(0xffffffff)
 #define NO_SSTHRESH INT64_C(0x7fffffff)
 
+/* Copies of a constant size are single loads. */
+static uint64_t load(const uint8_t *bytes, size_t size)
+{
+    uint16_t short_value = 0;
+    uint32_t value = 0;
+    uint64_t long_value = 0;
+
+    switch (size) {
+    case sizeof value:
+        memcpy(&value, bytes, sizeof value);
+        return value;
+    case sizeof long_value:
+        memcpy(&long_value, bytes, sizeof long_value);
+        return long_value;
+    case sizeof short_value:
+        memcpy(&short_value, bytes, sizeof short_value);
+        return short_value;
+    default:
+        return *bytes;
+    }
+}
+
 int64_t tcp_info_field(const struct raw_tcp_info *raw, enum tcp_field_id id, int64_t otherwise)
 {
     const struct source *source = &layout[id].source;
-    uint64_t value = 0;
 
     if (source->size == 0 || source->offset + source->size > MIN(raw->length, TCP_INFO_ROOM))
         return otherwise;
-    for (size_t i = source->size; i-- > 0;)
-        value = value << 8 | raw->bytes[source->offset + i];
+    uint64_t value = load(raw->bytes + source->offset, source->size);
     if (source->bits)
         value = value >> source->shift & ((1U << source->bits) - 1);
     /* All ones is how the kernel says "no limit" in a 64-bit field. */
@@ -78,7 +98,8 @@ void tcp_info_decode(const struct raw_tcp_info *raw, unsigned details, struct tc
 {
     bool shook_hands = tcp_info_field(raw, TCP_FIELD_rtt_us, 0) != 0;
 
-    for (enum tcp_field_id id = 0; id < TCP_FIELD_COUNT; id++) {
+    /* The table is in order of detail, and most records want only its first few rows. */
+    for (enum tcp_field_id id = 0; id < TCP_FIELD_COUNT && layout[id].detail <= details; id++) {
         if (!(layout[id].detail & details))
             continue;
         int64_t value = tcp_info_field(raw, id, -1);
