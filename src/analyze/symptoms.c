@@ -24,6 +24,7 @@ void leftovers_merge(struct leftovers *into, const struct leftovers *from)
     amount_add(&into->count, from->count);
     keep_lowest(&into->first_finished_us, from->first_finished_us);
     keep_highest(&into->last_opened_us, from->last_opened_us);
+    keep_highest(&into->last_met_us, from->last_met_us);
     keep_lowest(&into->first_released_us, from->first_released_us);
     keep_highest(&into->longest_us, from->longest_us);
 }

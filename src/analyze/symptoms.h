@@ -21,6 +21,7 @@ struct leftovers {
     int64_t count;
     int64_t first_finished_us; /* by the peer */
     int64_t last_opened_us;
+    int64_t last_met_us; /* of those whose opening was not seen */
     int64_t first_released_us;
     int64_t longest_us;
 };

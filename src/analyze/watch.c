@@ -167,6 +167,7 @@ static void note_leftover(const struct watch *watch, const struct conn_stats *co
         .count = 1,
         .first_finished_us = watch->finished_us,
         .last_opened_us = watch->seen_from_start ? connection->life.from_us : 0,
+        .last_met_us = watch->seen_from_start ? 0 : connection->life.from_us,
         .first_released_us = connection->life.to_us,
         .longest_us = left_us,
     };

@@ -12,6 +12,7 @@
 
 /* Scripts get every row. */
 #define ROWS_SHOWN SIZE_MAX
+#define FINDINGS_PER_KIND 100
 
 static void put_number(struct buffer *out, const char *key, int64_t number)
 {
@@ -188,6 +189,8 @@ static void put_finding(const struct rendering *rendering, const struct finding 
         buffer_add_int(out, finding->evidence[i].value);
     }
     buffer_add_char(out, '}');
+    if (finding->others > 0)
+        put_number(out, "others", finding->others);
     put_text(out, "text", finding->text.data);
     put_text(out, "advice", finding->rule->advice);
     put_text(out, "caveat", finding->rule->caveat);
@@ -196,7 +199,7 @@ static void put_finding(const struct rendering *rendering, const struct finding 
 
 static void put_findings(const struct rendering *rendering)
 {
-    struct findings findings = findings_of(rendering->analysis, ROWS_SHOWN);
+    struct findings findings = findings_of(rendering->analysis, FINDINGS_PER_KIND);
 
     for (size_t i = 0; i < findings.count; i++)
         put_finding(rendering, &findings.items[i]);

@@ -124,6 +124,14 @@ static void put_functions(const struct rendering *rendering)
     }
 }
 
+/* Then the budget has said all that the table of connections would. */
+static bool is_one_exchange(const struct analysis *analysis)
+{
+    const struct peer_stats *first = ledger_next(&analysis->connections.peers.peers, NULL);
+
+    return analysis->connections.slowest.offered == 1 && first && first->symptoms.exchanges == 1;
+}
+
 static void put_report(const struct rendering *rendering)
 {
     const struct analysis *analysis = rendering->analysis;
@@ -135,7 +143,8 @@ static void put_report(const struct rendering *rendering)
     text_put_findings(rendering);
     put_table(rendering, budget_table, ROWS_SHOWN);
     put_table(rendering, peer_table, ROWS_SHOWN);
-    put_table(rendering, slowest_connection_table, CONNECTIONS_SHOWN);
+    if (!is_one_exchange(analysis))
+        put_table(rendering, slowest_connection_table, CONNECTIONS_SHOWN);
     put_table(rendering, worst_connection_table, CONNECTIONS_SHOWN);
     put_table(rendering, call_table_by_name, ROWS_SHOWN);
     put_table(rendering, call_table_by_error, ROWS_SHOWN);

@@ -57,9 +57,16 @@ def test_a_healthy_request_gives_none_and_a_refused_one_does(tcptrace, start_ngi
     port = free_port()
 
     healthy = tcptrace.run(faults.curl(start_nginx().url))
-    refused = tcptrace.run(faults.curl(f"http://127.0.0.1:{port}"), status=7, format="csv")
+    refused = tcptrace.run(faults.curl(f"http://127.0.0.1:{port}"), "-Z", status=7, format="csv")
 
     assert healthy.records.of("finding") == []
     (row,) = [row for row in csv.DictReader(io.StringIO(refused.text)) if row["type"] == "finding"]
     assert (row["kind"], row["subject"]) == ("connection-errors", f"to 127.0.0.1:{port}")
     assert json.loads(row["evidence"]) == {"refused": 1, "established": 0}
+
+
+def test_hidden_lines_still_count_live_but_not_on_replay(stage):
+    trace = stage.trace(faults.curl(stage.link(80).nginx().url, 5), "--failed-only")
+
+    assert ". distant-peer " in trace.text
+    assert stage.tcptrace.replay([trace.path]).records.of("finding") == []

@@ -346,4 +346,26 @@ START_TEST(close_wait_leak)
 }
 END_TEST
 
-UNIT_SUITE("findings: TCP", packet_loss,a_downloader_sees_loss_as_gaps,a_zero_window_is_not_loss,nor_is_a_full_accept_queue,an_older_connection_answers_only_for_what_it_gains,loss_spread_over_many_clients_is_the_services,syn_retransmit_ranks_below_the_loss_behind_it,receive_window,bbr_hides_most_of_a_narrow_window,send_buffer,under_cubic_only_the_sends_show_a_small_buffer,accept_queue,connection_churn,failed_connects,trying_the_other_family_first_is_no_error,a_reset_matters_only_to_a_client_that_awaits_a_reply,close_wait_leak)
+START_TEST(sockets_whose_opening_was_missed_must_still_be_new)
+{
+    for (int grows = 0; grows <= 1; grows++) {
+        struct scene scene = begin(ROLE_SERVER);
+        struct event sample;
+
+        scene_add(&scene, event_at(EVENT_START, 0));
+        for (int round = 0; round < 2; round++) {
+            for (scene.socket.conn = 1; scene.socket.conn <= 6; scene.socket.conn++) {
+                scene.now_us += MS(300) * grows;
+                sample = scene_event(&scene, EVENT_SAMPLE);
+                sample.tcp.state = STATE_CLOSE_WAIT;
+                sample.tcp.last_ack_recv_us = MS(50);
+                scene_add(&scene, sample);
+            }
+            scene.now_us += MS(2000);
+        }
+        scene_expect(&scene, grows ? "close-wait-leak" : "", "");
+    }
+}
+END_TEST
+
+UNIT_SUITE("findings: TCP", sockets_whose_opening_was_missed_must_still_be_new, packet_loss,a_downloader_sees_loss_as_gaps,a_zero_window_is_not_loss,nor_is_a_full_accept_queue,an_older_connection_answers_only_for_what_it_gains,loss_spread_over_many_clients_is_the_services,syn_retransmit_ranks_below_the_loss_behind_it,receive_window,bbr_hides_most_of_a_narrow_window,send_buffer,under_cubic_only_the_sends_show_a_small_buffer,accept_queue,connection_churn,failed_connects,trying_the_other_family_first_is_no_error,a_reset_matters_only_to_a_client_that_awaits_a_reply,close_wait_leak)

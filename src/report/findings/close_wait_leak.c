@@ -3,11 +3,15 @@
 static bool applies(const struct suspect *suspect, struct finding *finding)
 {
     const struct symptoms *seen = suspect->symptoms;
+    struct period trace = suspect->analysis->overview.span;
     struct leftovers left = seen->never_closed;
 
     /* A runtime that closes everything as it exits has not looked after them. */
-    if (seen->closed_late.first_released_us + LEAK_US >= suspect->analysis->overview.span.to_us)
+    if (seen->closed_late.first_released_us + LEAK_US >= trace.to_us)
         leftovers_merge(&left, &seen->closed_late);
+    /* One that the first look at the target did not find is new, though its opening was missed. */
+    if (left.last_met_us > trace.from_us + LEAK_US)
+        keep_highest(&left.last_opened_us, left.last_met_us);
     /* A pool whose idle connections the peer closed is not growing. */
     if (left.count < LEAK_SOCKETS || left.last_opened_us <= left.first_finished_us)
         return false;

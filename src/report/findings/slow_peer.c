@@ -30,6 +30,5 @@ const struct rule slow_peer_rule = {
     .scopes = SCOPE_SERVER,
     .applies = applies,
     .advice = "The time goes at the other end: trace or profile that server, and what it calls.",
-    .caveat = "A long poll looks the same, and so does a wait in the peer's accept queue or behind "
-              "a proxy.",
+    .caveat = "A long poll looks the same, and so does a queue at the peer or on the way to it.",
 };
