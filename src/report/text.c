@@ -13,6 +13,7 @@
 #define CONNECTIONS_SHOWN 5
 #define FUNCTIONS_SHOWN 20
 #define LINE_WIDTH 96
+#define RTT_NOTICED_US (5 * US_PER_MS)
 
 void text_put(const struct rendering *rendering, enum text_style style, const char *text)
 {
@@ -124,12 +125,23 @@ static void put_functions(const struct rendering *rendering)
     }
 }
 
-/* Then the budget has said all that the table of connections would. */
+/* Then the budget says all that the table of connections would. */
 static bool is_one_exchange(const struct analysis *analysis)
 {
     const struct peer_stats *first = ledger_next(&analysis->connections.peers.peers, NULL);
 
     return analysis->connections.slowest.offered == 1 && first && first->symptoms.exchanges == 1;
+}
+
+static bool worst_stands_out(const struct analysis *analysis)
+{
+    const struct ranking *ranking = &analysis->connections.worst;
+    const struct conn_stats *worst = ranking->top[0];
+    int64_t usual_us = histogram_percentile(&analysis->rtt.whole.smoothed, 50);
+
+    return ranking->count > 0 &&
+           (worst->traffic.retrans > 0 || (worst->ended && worst->end == END_TIMEOUT) ||
+            worst->rtt.smoothed.max >= MAX(usual_us * 2, usual_us + RTT_NOTICED_US));
 }
 
 static void put_report(const struct rendering *rendering)
@@ -140,12 +152,11 @@ static void put_report(const struct rendering *rendering)
     put_headline(rendering);
     put_notes(rendering, NOTE_PARTIAL);
 
-    text_put_findings(rendering);
-    put_table(rendering, budget_table, ROWS_SHOWN);
     put_table(rendering, peer_table, ROWS_SHOWN);
     if (!is_one_exchange(analysis))
         put_table(rendering, slowest_connection_table, CONNECTIONS_SHOWN);
-    put_table(rendering, worst_connection_table, CONNECTIONS_SHOWN);
+    if (worst_stands_out(analysis))
+        put_table(rendering, worst_connection_table, CONNECTIONS_SHOWN);
     put_table(rendering, call_table_by_name, ROWS_SHOWN);
     put_table(rendering, call_table_by_error, ROWS_SHOWN);
     put_table(rendering, call_table_by_site, ROWS_SHOWN);
@@ -159,6 +170,9 @@ static void put_report(const struct rendering *rendering)
         analysis->connections.peers.traffic.connections > 0)
         buffer_add_string(rendering->out, "\nNo RTT samples were taken.\n");
 
+    /* Last, so that the answer is what stays on the screen. */
+    put_table(rendering, budget_table, ROWS_SHOWN);
+    text_put_findings(rendering);
     put_notes(rendering, NOTE_POLL);
     put_notes(rendering, NOTE_COST);
 }

@@ -141,7 +141,7 @@ def resolve(stage, rtt, dns_rtt, get=curl, dead_first=False, options=()):
 
 def crowd(stage, rtt, clients, traced="server", **faults):
     server = stage.link(rtt).server(hang_up=1, **faults)
-    at_once = ["--parallel", "--parallel-immediate", "--parallel-max", clients]
+    at_once = ["--parallel", "--parallel-immediate", "--parallel-max", clients, "--max-time", 8]
     command = curl(server.url, clients, *at_once)
     return stage.trace(command) if traced == "client" else stage.trace_server(server, command)
 

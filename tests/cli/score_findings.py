@@ -15,17 +15,16 @@ from harness.stage import Stage
 from scenarios import FITTED, HELD_OUT
 
 SETS = {"fitted": FITTED, "held-out": HELD_OUT}
-GOOD = ("right", "silent")
+# These fail the run, as does a miss that the rules were fitted to.
+FAILURES = ("wrong", "false alarm", "not staged")
 
 
 def verdict(causes, kinds):
     if not causes:
         return "false alarm" if kinds else "silent"
-    if causes[0] not in kinds:
-        return "wrong" if set(kinds) - set(causes) else "missed"
-    if set(kinds[: kinds.index(causes[0])]) - set(causes):
+    if set(kinds) - set(causes):
         return "wrong"
-    return "right, with a false one below" if set(kinds) - set(causes) else "right"
+    return "right" if causes[0] in kinds else "missed"
 
 
 def play(scenario, congestion, options):
@@ -75,7 +74,8 @@ def main():
             print(f"{set_name:9} {name:20} {congestion:6} {outcome:12} {found}", flush=True)
     for set_name, score in scores.items():
         print(f"{set_name}: " + ", ".join(f"{count} {what}" for what, count in score.items()))
-    return not jobs or any(what not in GOOD for score in scores.values() for what in score)
+    failed = any(what in FAILURES for score in scores.values() for what in score)
+    return not jobs or failed or "missed" in scores["fitted"]
 
 
 if __name__ == "__main__":

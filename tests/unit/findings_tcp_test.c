@@ -34,7 +34,8 @@ static void expect_of_totals(const char *kinds, const char *part, struct tcp_val
 
 START_TEST(packet_loss)
 {
-    EXPECT_OF_TOTALS("packet-loss", "\"cost_us\":60000,\"evidence\":{\"resent\":3,\"segments_out\":300}",
+    EXPECT_OF_TOTALS("packet-loss",
+                     "\"cost_us\":60000,\"evidence\":{\"resent\":3,\"segments_out\":300}",
                      .retrans = 3, .data_segs_out = 300, .busy_time_us = MS(900));
     EXPECT_OF_TOTALS("", "", .retrans = 3, .data_segs_out = 301);
     EXPECT_OF_TOTALS("", "", .retrans = 2, .data_segs_out = 50);
@@ -88,8 +89,8 @@ START_TEST(an_older_connection_answers_only_for_what_it_gains)
         if (totals.retrans > 0)
             scene_add(&scene, with_totals(scene_event(&scene, EVENT_SAMPLE), totals));
 
-        struct event closing = with_totals(scene_closing(&scene),
-                                           (struct tcp_values){.retrans = 500, .data_segs_out = 10000});
+        struct event closing = with_totals(
+            scene_closing(&scene), (struct tcp_values){.retrans = 500, .data_segs_out = 10000});
         closing.partial = true;
         scene_add(&scene, closing);
         scene_expect(&scene, i == 2 ? "packet-loss" : "",
@@ -146,16 +147,19 @@ static void expect_of_sends(struct tcp_values left, int64_t window_us, const cha
     scene_open(&scene, 0);
     for (int i = 0; i < 10; i++) {
         scene.now_us += MS(60);
-        scene_add(&scene, lasting(with_totals(scene_call(&scene, CLASS_SEND, 65536), left), MS(60)));
+        scene_add(&scene,
+                  lasting(with_totals(scene_call(&scene, CLASS_SEND, 65536), left), MS(60)));
     }
     scene_add(&scene, with_totals(scene_closing(&scene),
-                                  (struct tcp_values){.busy_time_us = MS(3000), .rwnd_limited_us = window_us}));
+                                  (struct tcp_values){.busy_time_us = MS(3000),
+                                                      .rwnd_limited_us = window_us}));
     scene_expect(&scene, kinds, "");
 }
 
 START_TEST(bbr_hides_most_of_a_narrow_window)
 {
-    struct tcp_values left = {.cwnd = 80, .unacked = 14, .notsent = 500000, .mss = MSS, .snd_wnd = 32768};
+    struct tcp_values left = {
+        .cwnd = 80, .unacked = 14, .notsent = 500000, .mss = MSS, .snd_wnd = 32768};
 
     expect_of_sends(left, MS(600), "receive-window");
     left.snd_wnd = 3000000;
@@ -176,8 +180,10 @@ START_TEST(under_cubic_only_the_sends_show_a_small_buffer)
 {
     expect_of_sends((struct tcp_values){.cwnd = 60, .unacked = 20}, 0, "send-buffer");
     expect_of_sends((struct tcp_values){.cwnd = 60, .unacked = 60}, 0, "");
-    expect_of_sends((struct tcp_values){.cwnd = 60, .unacked = 20, .notsent = 900000, .mss = MSS, .snd_wnd = 3000000},
-                    0, "");
+    expect_of_sends(
+        (struct tcp_values){
+            .cwnd = 60, .unacked = 20, .notsent = 900000, .mss = MSS, .snd_wnd = 3000000},
+        0, "");
 }
 END_TEST
 
@@ -257,8 +263,8 @@ START_TEST(failed_connects)
         int64_t dur_us;
         const char *evidence;
     } cases[] = {
-        {ECONNREFUSED, 0, "{\"refused\":1,"},  {ETIMEDOUT, MS(3000), "{\"timed_out\":1,"},
-        {0, MS(2000), "{\"timed_out\":1,"},    {0, 0, "{\"failed\":1,"},
+        {ECONNREFUSED, 0, "{\"refused\":1,"}, {ETIMEDOUT, MS(3000), "{\"timed_out\":1,"},
+        {0, MS(2000), "{\"timed_out\":1,"},   {0, 0, "{\"failed\":1,"},
         {EHOSTUNREACH, 50, "{\"failed\":1,"}, {0, MS(200), ""},
     };
 
@@ -368,4 +374,12 @@ START_TEST(sockets_whose_opening_was_missed_must_still_be_new)
 }
 END_TEST
 
-UNIT_SUITE("findings: TCP", sockets_whose_opening_was_missed_must_still_be_new, packet_loss,a_downloader_sees_loss_as_gaps,a_zero_window_is_not_loss,nor_is_a_full_accept_queue,an_older_connection_answers_only_for_what_it_gains,loss_spread_over_many_clients_is_the_services,syn_retransmit_ranks_below_the_loss_behind_it,receive_window,bbr_hides_most_of_a_narrow_window,send_buffer,under_cubic_only_the_sends_show_a_small_buffer,accept_queue,connection_churn,failed_connects,trying_the_other_family_first_is_no_error,a_reset_matters_only_to_a_client_that_awaits_a_reply,close_wait_leak)
+UNIT_SUITE("findings: TCP", sockets_whose_opening_was_missed_must_still_be_new, packet_loss,
+           a_downloader_sees_loss_as_gaps, a_zero_window_is_not_loss, nor_is_a_full_accept_queue,
+           an_older_connection_answers_only_for_what_it_gains,
+           loss_spread_over_many_clients_is_the_services,
+           syn_retransmit_ranks_below_the_loss_behind_it, receive_window,
+           bbr_hides_most_of_a_narrow_window, send_buffer,
+           under_cubic_only_the_sends_show_a_small_buffer, accept_queue, connection_churn,
+           failed_connects, trying_the_other_family_first_is_no_error,
+           a_reset_matters_only_to_a_client_that_awaits_a_reply, close_wait_leak)

@@ -94,10 +94,17 @@ END_TEST
 
 START_TEST(missing_evidence_gives_nothing)
 {
-    enum { HIDDEN_CALLS, THINNED, UNKNOWN_ROLE, NO_READINGS, CASES };
+    enum {
+        HIDDEN_CALLS,
+        THINNED,
+        UNKNOWN_ROLE,
+        NO_READINGS,
+        CASES
+    };
 
     for (int lack = 0; lack < CASES; lack++) {
-        struct scene scene = scene_begin(ROLE_CLIENT, lack == NO_READINGS ? 0 : MS(80), REPORT_JSON);
+        struct scene scene =
+            scene_begin(ROLE_CLIENT, lack == NO_READINGS ? 0 : MS(80), REPORT_JSON);
         struct event start = event_at(EVENT_START, 0);
 
         start.thinned = lack == THINNED;
@@ -140,8 +147,9 @@ END_TEST
 
 START_TEST(slow_peer)
 {
-    expect_of_exchanges(ROLE_CLIENT, MS(10), 3, MS(20), "slow-peer",
-                        "\"cost_us\":60000,\"evidence\":{\"slow\":3,\"exchanges\":3,\"avg_us\":20000,");
+    expect_of_exchanges(
+        ROLE_CLIENT, MS(10), 3, MS(20), "slow-peer",
+        "\"cost_us\":60000,\"evidence\":{\"slow\":3,\"exchanges\":3,\"avg_us\":20000,");
     expect_of_exchanges(ROLE_CLIENT, MS(10), 3, MS(900), "slow-peer", "long poll");
     expect_of_exchanges(ROLE_CLIENT, MS(10), 2, MS(900), "", "");
     expect_of_exchanges(ROLE_CLIENT, MS(10), 30, MS(19), "", "");
@@ -252,7 +260,8 @@ static void expect_of_unread(int other_calls, const char *kinds, const char *par
 
     for (int i = 0; i < 5; i++) {
         for (int j = 1; j <= other_calls; j++)
-            scene_add(&scene, event_at(EVENT_SYSCALL, scene.now_us + MS(1) + j * MS(60) / other_calls));
+            scene_add(&scene,
+                      event_at(EVENT_SYSCALL, scene.now_us + MS(1) + j * MS(60) / other_calls));
         scene_receive(&scene, MS(61), 50, MS(60));
         scene_send(&scene, 0, 500);
     }
@@ -305,14 +314,16 @@ static void expect_of_lookup(int64_t dur_us, int64_t retries, const char *kinds,
 
 START_TEST(slow_dns_counts_a_lookup_once)
 {
-    expect_of_lookup(MS(100), 0, "slow-dns", "\"subject\":\"looking up api.test\",\"cost_us\":100000,");
+    expect_of_lookup(MS(100), 0, "slow-dns",
+                     "\"subject\":\"looking up api.test\",\"cost_us\":100000,");
     expect_of_lookup(MS(60), 2, "slow-dns", "\"retries\":2");
     expect_of_lookup(MS(60), 1, "", "");
     expect_of_lookup(MS(99), 0, "", "");
 }
 END_TEST
 
-/* A client whose requests are `writes` pieces, of which the last leaves `tail` bytes for `held_us`. */
+/* A client whose requests are `writes` pieces, of which the last leaves `tail` bytes for `held_us`.
+ */
 struct pieces {
     int requests;
     int writes;
@@ -345,7 +356,8 @@ static void expect_of_pieces(struct pieces pieces, const char *kinds, const char
 
 START_TEST(nagle_delay)
 {
-    expect_of_pieces((struct pieces){5, 2, 60, MS(30), false}, "nagle-delay", "\"cost_us\":150000,");
+    expect_of_pieces((struct pieces){5, 2, 60, MS(30), false}, "nagle-delay",
+                     "\"cost_us\":150000,");
     expect_of_pieces((struct pieces){5, 2, 60, MS(200), false}, "nagle-delay", "\"avg_us\":200000");
     expect_of_pieces((struct pieces){4, 2, 60, MS(40), false}, "", "");
     expect_of_pieces((struct pieces){9, 2, 60, MS(29), false}, "", "");
@@ -369,14 +381,16 @@ static const char *tell_of_five_slow_peers(struct scene *scene)
     return story_finish(&scene->story);
 }
 
-START_TEST(text_opens_with_the_costliest_and_explains_a_kind_once)
+START_TEST(text_ends_with_them_and_explains_a_kind_once)
 {
     struct scene scene = scene_begin(ROLE_CLIENT, MS(1), REPORT_TEXT);
     const char *text = tell_of_five_slow_peers(&scene);
 
-    assert_has(text, "calls\n\nFindings (by cost)\n  1. slow-peer to 10.0.0.7:80 (");
+    assert_has(text, "[2J)\n\nFindings (by cost)\n  1. slow-peer to 10.0.0.7:80 (");
     assert_has(text, ": cost 900ms (and 2 more like it)\n     3 of 3 replies came late");
     assert_lacks(text, "\033");
+    assert_lacks(strstr(text, "Time budget"), "usecs");
+    assert_lacks(text, "Worst connections");
     ck_assert_uint_eq(count_occurrences(text, "     Try: "), 1);
     story_end(&scene.story);
 }
@@ -393,4 +407,13 @@ START_TEST(the_page_opens_with_them)
 }
 END_TEST
 
-UNIT_SUITE("findings: time", a_clients_budget_adds_up,a_servers_budget_adds_up,overlapping_exchanges_get_no_budget,missing_evidence_gives_nothing,distant_peer,a_queue_is_not_distance,slow_peer,findings_are_ranked_by_cost,a_few_slow_replies_are_not_the_median,a_late_reader_and_think_time_are_not_the_peers_fault,nor_is_a_request_that_was_resent_or_still_queued,tls_tickets_do_not_hide_a_slow_peer,subscribers_are_idle,slow_self,a_blocked_loop_is_the_targets_fault_unless_tracing_blocked_it,a_proxy_is_not_blamed_for_its_upstream,slow_dns_counts_a_lookup_once,nagle_delay,text_opens_with_the_costliest_and_explains_a_kind_once,the_page_opens_with_them)
+UNIT_SUITE("findings: time", a_clients_budget_adds_up, a_servers_budget_adds_up,
+           overlapping_exchanges_get_no_budget, missing_evidence_gives_nothing, distant_peer,
+           a_queue_is_not_distance, slow_peer, findings_are_ranked_by_cost,
+           a_few_slow_replies_are_not_the_median,
+           a_late_reader_and_think_time_are_not_the_peers_fault,
+           nor_is_a_request_that_was_resent_or_still_queued, tls_tickets_do_not_hide_a_slow_peer,
+           subscribers_are_idle, slow_self,
+           a_blocked_loop_is_the_targets_fault_unless_tracing_blocked_it,
+           a_proxy_is_not_blamed_for_its_upstream, slow_dns_counts_a_lookup_once, nagle_delay,
+           text_ends_with_them_and_explains_a_kind_once, the_page_opens_with_them)

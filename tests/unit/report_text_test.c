@@ -131,6 +131,9 @@ START_TEST(a_long_table_says_that_it_is_cut)
 
     for (uint32_t i = 1; i <= 25; i++)
         story_add(&story, call_on(CLASS_ACCEPT, i, (struct story_socket){i, i, 80, 40000}, 0));
+    struct event lossy = call_on(CLASS_RECV, 30, (struct story_socket){1, 1, 80, 40000}, 0);
+    lossy.tcp.retrans = 1;
+    story_add(&story, lossy);
     const char *text = story_finish(&story);
     assert_has(text, "Peers (top 10 of 25 by connections)");
     assert_has(text, "Worst connections (top 5 of 25 ");

@@ -36,5 +36,6 @@ void scene_receive(struct scene *scene, int64_t after_us, int64_t bytes, int64_t
 /* Requests that the server, whichever end that is, answers after `work_us`. */
 void scene_exchanges(struct scene *scene, int count, int64_t work_us);
 
-/* Ends a JSON scene. Its findings must be of exactly these kinds, in order, and it must hold `part`. */
+/* Ends a JSON scene. Its findings must be of exactly these kinds, in order, and it must hold
+ * `part`. */
 void scene_expect(struct scene *scene, const char *kinds, const char *part);

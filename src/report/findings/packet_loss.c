@@ -35,5 +35,5 @@ const struct rule packet_loss_rule = {
     .advice = "Find the hop that drops (mtr; ip -s link at both ends). BBR suffers less from "
               "random loss.",
     .caveat = "A bad link looks the same as a full one, and to a receiver so does reordering. The "
-              "cost is an estimate.",
+              "cost is a low estimate.",
 };
