@@ -34,8 +34,13 @@ void session_init(struct session *session, const struct live_config *config)
 
 void session_begin(struct session *session)
 {
+    session_begin_as_of(session, session_now(session));
+}
+
+void session_begin_as_of(struct session *session, int64_t start_us)
+{
     const struct live_config *config = session->config;
-    struct event start = {.type = EVENT_START, .ts_us = session_now(session)};
+    struct event start = {.type = EVENT_START, .ts_us = start_us};
     time_t seconds = start.ts_us / US_PER_SECOND;
     struct utsname system;
     char hostname[TEXT_ROOM(sizeof system.nodename)];

@@ -49,6 +49,9 @@ static inline int64_t session_now(const struct session *session)
 /* Writes the `start` record. Call it once nothing that the targets do can be missed. */
 void session_begin(struct session *session);
 
+/* The same, for an engine whose targets may have made calls since `start_us`. */
+void session_begin_as_of(struct session *session, int64_t start_us);
+
 /* Writes the `stop` record, in which the engine may have set its own fields. */
 void session_end(struct session *session, struct event *stop);
 

@@ -176,16 +176,6 @@ static bool prepare_waiting(struct preload_state *state, struct error *error)
     return reader_start(&state->reader, error);
 }
 
-/* The command may have made calls by the time that its exec is known to have worked. */
-static void begin_as_of(struct session *session, int64_t start_us)
-{
-    int64_t delay_us = session_now(session) - start_us;
-
-    session->clock_offset_us -= delay_us;
-    session_begin(session);
-    session->clock_offset_us += delay_us;
-}
-
 static bool run(void *self, struct error *error)
 {
     struct preload_state *state = self;
@@ -201,7 +191,7 @@ static bool run(void *self, struct error *error)
     command_release(command);
     if (!command_await_exec(command, error))
         return false;
-    begin_as_of(session, start_us);
+    session_begin_as_of(session, start_us);
     intake->now_us = session->start_us;
     holder_await(holders_get(&intake->holders, command->pid, 0, start_us), command->path, start_us);
     record(state);
