@@ -142,6 +142,19 @@ def test_a_connection_ends_at_its_last_close_across_dup_fork_and_exec(tcptrace):
     assert len(records.of("conn")) == 2
 
 
+@pytest.mark.parametrize("way", [0, 1], ids=["exit", "_exit"])
+def test_a_close_just_after_a_childs_exit_is_what_ends_the_connection(tcptrace, way):
+    records = tcptrace.run(inside("outlived", way), PRELOAD, "-f").records
+
+    assert records.one("conn", role="client")["end"] == "close"
+
+
+def test_a_failed_flush_is_not_a_failed_close(tcptrace):
+    records = tcptrace.run(inside("failed_flush", 3), PRELOAD).records
+
+    assert set(records.calls("close").values("ret")) == {0}
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_threads_and_forks_that_act_at_random_are_followed(tcptrace, tmp_path, seed):
     (folder := tmp_path / "truth").mkdir()

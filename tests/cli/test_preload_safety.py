@@ -58,6 +58,19 @@ def test_arguments_that_make_no_sense_do_no_harm(processes, tcptrace, scenario):
     assert tcptrace.run(command, PRELOAD, "-s", 99).records.calls("write", data="hello")
 
 
+@pytest.mark.parametrize("way", [0, 1], ids=["prctl", "seccomp"])
+def test_a_program_is_left_alone_once_it_sets_a_seccomp_filter(tcptrace, way):
+    trace = tcptrace.run(inside("sandboxed", way), PRELOAD, "-f")
+
+    (notice,) = trace.stderr.splitlines()
+    assert "seccomp filter" in notice
+    assert trace.records.calls("write").values("ret") == [1]
+
+
+def test_a_large_environment_does_not_overrun_a_small_stack(tcptrace):
+    assert tcptrace.run(inside("large_environment", 40_000), PRELOAD, "-f").stderr == ""
+
+
 def test_the_users_own_preload_is_kept(tcptrace):
     own = str(built("engines/bystander.so"))
     command = [*PYTHON, "-c", "import os; print(os.getpgrp(), os.environ['LD_PRELOAD'])"]
@@ -90,6 +103,14 @@ def test_a_daemon_is_followed_where_the_library_is_out_of_reach(processes, tmp_p
 
     assert trace.records.calls("write").values("ret") == [1, 2]
     assert trace.stderr == ""
+
+
+def test_a_limit_on_file_size_does_not_kill_a_program_that_needs_a_copy(processes, tmp_path):
+    tcptrace = copy_of_tcptrace(processes, tmp_path / "with space")
+
+    trace = tcptrace.run(["sh", "-c", "ulimit -f 0; exec true"], PRELOAD)
+
+    assert "the library cannot be handed to it" in trace.stderr
 
 
 @needs_root
@@ -182,6 +203,18 @@ def test_a_child_in_another_namespace_gets_a_notice(processes, tcptrace, options
     trace = tcptrace.run(["unshare", *options, *inside("send_once", 3)], PRELOAD, "-f")
 
     assert reason in trace.stderr and not trace.records.calls()
+
+
+@needs_root
+def test_no_id_from_another_pid_namespace_is_reported(processes, tcptrace):
+    if processes.run(["unshare", "--pid", "true"], status=None).status != 0:
+        pytest.skip("cannot make namespaces")
+    script = "import os, sys; os.wait() if os.fork() else os.system(' '.join(sys.argv[1:]))"
+    command = ["unshare", "--pid", *PYTHON, "-c", script, *inside("send_once", 3)]
+
+    trace = tcptrace.run(command, PRELOAD, "-f")
+
+    assert "PID namespace" in trace.stderr and not trace.records.calls()
 
 
 def test_a_full_buffer_never_blocks_the_target_and_every_loss_is_counted(tcptrace):

@@ -19,7 +19,7 @@
 #define CHANNEL_VARIABLE "TCPTRACE_PRELOAD"
 
 /* Raise it when this file or post.h changes. */
-#define CHANNEL_VERSION 1
+#define CHANNEL_VERSION 2
 
 #define CACHE_LINE 64
 #define CELL_COUNT 65536

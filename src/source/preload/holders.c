@@ -108,14 +108,17 @@ static void drop_doubted(struct holders *holders, struct holder *holder, int64_t
 {
     struct holding *holding = NULL;
     struct holding *next = NULL;
+    int64_t held_until_us = holder->exiting_us ? holder->exiting_us : closed_us;
 
+    /* A spawned child's exec closed its copy before the parent could close its own. */
+    if (holder->is_copy)
+        held_until_us = 0;
     HASH_ITER (hh, holder->holdings, holding, next) {
-        /* A spawned child's exec closed its copy before the parent could close its own. */
-        bool parent_was_last = holder->is_copy && holding->socket->released_us != 0;
+        bool another_was_last = holding->socket->released_us > held_until_us;
         if (holding->doubted)
             remove_holding(holders, holder, holding,
-                           parent_was_last ? last_release(holding->socket)
-                                           : (struct release){END_EXIT, closed_us},
+                           another_was_last ? last_release(holding->socket)
+                                            : (struct release){END_EXIT, closed_us},
                            now_us);
     }
     holder->is_copy = false;

@@ -20,7 +20,8 @@ struct holder {
     bool is_copy;  /* its holdings are only its parent's, as they were */
     char *awaited; /* the program that it has started, until the library speaks from there */
     int64_t awaited_us;
-    int64_t died_us; /* 0 while it lives */
+    int64_t exiting_us; /* when it said so, or 0; its death is noticed only some time later */
+    int64_t died_us;    /* 0 while it lives */
     UT_hash_handle hh;
 };
 

@@ -241,6 +241,9 @@ void intake_apply(struct intake *intake)
     case POST_EXEC_FAILED:
         take_exec(intake);
         break;
+    case POST_EXITING:
+        speaker(intake)->exiting_us = intake->now_us;
+        break;
     case POST_UNSEEN:
         report_unseen(intake, post->text, (enum obstacle)post->head.other);
         break;

@@ -18,6 +18,7 @@ enum post_kind {
     POST_SPAWNED, /* `other` has started TEXT as `pid` */
     POST_UNSEEN,  /* the program TEXT cannot be traced; `other` is an enum obstacle */
     POST_LOOKUP,
+    POST_EXITING,
 
     /* These are about the socket `inode` and its descriptor `fd`. */
     POST_HOLD,

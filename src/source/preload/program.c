@@ -133,6 +133,7 @@ const char *obstacle_reason(enum obstacle obstacle)
             "it is setuid or setgid, or has file capabilities, so LD_PRELOAD is ignored",
         [OBSTACLE_OUT_OF_REACH] = "the library cannot be handed to it",
         [OBSTACLE_PID_NAMESPACE] = "it is in another PID namespace",
+        [OBSTACLE_SECCOMP] = "it has set a seccomp filter, so its later calls are left alone",
         [OBSTACLE_SILENT] = "it did not load the library, or could not reach the shared memory",
     };
 

@@ -12,6 +12,7 @@ enum obstacle {
     OBSTACLE_PRIVILEGED,
     OBSTACLE_OUT_OF_REACH,
     OBSTACLE_PID_NAMESPACE,
+    OBSTACLE_SECCOMP,
     OBSTACLE_SILENT, /* none was foreseen, but the library never spoke */
     OBSTACLE_COUNT,
 };

@@ -2,8 +2,12 @@
 #include "safety/scenarios.h"
 
 #include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stddef.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/wait.h>
@@ -216,6 +220,76 @@ static void daemonize(int size)
     MUST(execle(self, self, "send_once", "2", NULL, (char *[]){NULL}));
 }
 
+/* As sshd's sandbox does, it dies for a call that it never makes itself. */
+static void sandboxed(int way)
+{
+    struct sock_filter rules[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_getsockopt, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    struct sock_fprog filter = {COUNT_OF(rules), rules};
+    struct tcp_pair pair = tcp_pair();
+
+    MUST(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
+    EXPECT(syscall(SYS_seccomp, SECCOMP_SET_MODE_STRICT, 1, NULL) == -1);
+    EXPECT(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, NULL) == -1);
+    MUST(write(pair.client, bytes, 1));
+    if (way == 0)
+        MUST(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter));
+    else
+        MUST(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &filter));
+    MUST(write(pair.client, bytes, 2));
+    EXPECT(system("true") == 0); /* NOLINT: it is what is tested */
+}
+
+static void *spawn_true(void *environment)
+{
+    char name[] = "true";
+
+    errno = EDOM;
+    EXPECT(posix_spawn(NULL, "/bin/true", NULL, NULL, (char *[]){name, NULL}, environment) == 0);
+    EXPECT(errno == EDOM);
+    return NULL;
+}
+
+/* Its list of that many variables is larger than the stack of the thread that passes it on. */
+static void large_environment(int size)
+{
+    char **environment = calloc((size_t)size + 1, sizeof *environment);
+    char variable[] = "A=1";
+
+    EXPECT(environment);
+    for (int i = 0; i < size; i++)
+        environment[i] = variable;
+    pthread_join(start_thread(spawn_true, environment), NULL);
+    MUST(wait(NULL));
+    free(environment);
+}
+
+/* The parent closes its copy just after the child has gone. */
+static void outlived(int way)
+{
+    struct tcp_pair pair = tcp_pair();
+
+    if (MUST(fork()) == 0)
+        (way == 0 ? exit : _exit)(0);
+    MUST(wait(NULL));
+    MUST(close(pair.client));
+}
+
+static void failed_flush(int size)
+{
+    struct tcp_pair pair = tcp_pair();
+    FILE *stream = fdopen(pair.client, "w");
+
+    EXPECT(signal(SIGPIPE, SIG_IGN) != SIG_ERR);
+    MUST(shutdown(pair.client, SHUT_WR));
+    EXPECT(stream && fwrite(bytes, (size_t)size, 1, stream) == 1);
+    EXPECT(fclose(stream) == EOF && errno == EPIPE);
+}
+
 /* Makes that many calls for each line from the test. */
 static void flood(int size)
 {
@@ -258,10 +332,14 @@ static void crowd(int size)
 int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {
-        {"fortified", fortified},       {"errors", errors},       {"signals", signals},
-        {"cancellation", cancellation}, {"closes", closes},       {"handover", handover},
-        {"vforked", vforked},           {"send_once", send_once}, {"launches", launches},
-        {"daemonize", daemonize},       {"flood", flood},         {"crowd", crowd},
+        {"fortified", fortified}, {"errors", errors},
+        {"signals", signals},     {"cancellation", cancellation},
+        {"closes", closes},       {"handover", handover},
+        {"vforked", vforked},     {"send_once", send_once},
+        {"launches", launches},   {"daemonize", daemonize},
+        {"flood", flood},         {"crowd", crowd},
+        {"sandboxed", sandboxed}, {"large_environment", large_environment},
+        {"outlived", outlived},   {"failed_flush", failed_flush},
     };
 
     return RUN_SCENARIO(scenarios, argc, argv);

@@ -151,16 +151,16 @@ void interception_end(struct interception *call, long result)
     int saved_errno = errno;
     int64_t outcome = result < 0 ? -saved_errno : result;
 
-    if (raw->id == CALL_close_range) {
-        descriptors_refresh_range((unsigned)raw->args[0], (unsigned)raw->args[1]);
-    } else if (call_table[raw->id].class == CLASS_NONE) {
-        if (result >= 0)
-            descriptor_refresh((int)result, 0);
-    } else {
+    /* Another thread may have set a seccomp filter during the call, and so ended the tracing. */
+    if (call_table[raw->id].class != CLASS_NONE) {
         if (call->is_posted)
             socket_call_end(call, outcome);
-        if (may_pass_fds(call))
+        if (may_pass_fds(call) && process.active)
             finish_passing(call, outcome);
+    } else if (process.active && raw->id == CALL_close_range) {
+        descriptors_refresh_range((unsigned)raw->args[0], (unsigned)raw->args[1]);
+    } else if (process.active && result >= 0) {
+        descriptor_refresh((int)result, 0);
     }
     errno = saved_errno;
 }

@@ -8,10 +8,12 @@
 #include <alloca.h>
 #include <errno.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #define DEFAULT_PATH "/bin:/usr/bin"
 #define FOUND_ROOM 512
+#define MAX_ON_STACK 2048
 
 /* Clear of those that posix_spawn's file actions are likely to replace. */
 #define LOWEST_INHERITED_FD 200
@@ -59,6 +61,12 @@ static bool path_is_loadable(void)
 static int make_copy(char path[FD_PATH_ROOM])
 {
     struct bytes image = process.library_image;
+    struct rlimit file_size;
+
+    /* A write beyond the limit would raise SIGXFSZ. */
+    if (getrlimit(RLIMIT_FSIZE, &file_size) != 0 || file_size.rlim_cur < image.length)
+        return -1;
+
     int memory = memfd_create("tcptrace-preload", MFD_CLOEXEC);
     long written = raw_syscall(SYS_write, memory, (long)image.data, (long)image.length, 0);
     int fd = (int)raw_syscall(SYS_fcntl, memory, F_DUPFD, LOWEST_INHERITED_FD, 0);
@@ -83,12 +91,8 @@ static void post_launch(enum post_kind kind, pid_t pid, const char *program)
 }
 
 /* `expected` names the program if it is to be heard from. */
-static int run_with(const struct launch *launch, const char *library, const char *expected)
+static int run_in(const struct launch *launch, char *const *environment, const char *expected)
 {
-    struct injection injection = {library, process.library_path, process.channel_variable};
-    void *room = alloca(environment_room(launch->environment, &injection));
-    char *const *environment = environment_build(launch->environment, &injection, room);
-
     if (expected && !launch->spawned)
         post_launch(POST_EXEC, getpid(), expected);
 
@@ -99,6 +103,23 @@ static int run_with(const struct launch *launch, const char *library, const char
     else if (expected && result == 0)
         post_launch(POST_SPAWNED, *launch->spawned, expected);
     errno = saved_errno;
+    return result;
+}
+
+/* A large environment would overrun a small stack, but a vfork child could never unmap it. */
+static int run_with(const struct launch *launch, const char *library, const char *expected)
+{
+    struct injection injection = {library, process.library_path, process.channel_variable};
+    size_t size = environment_room(launch->environment, &injection);
+    void *mapped = MAP_FAILED;
+
+    if (size > MAX_ON_STACK && (launch->spawned || !process_is_vfork_child()))
+        mapped = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+    void *room = mapped != MAP_FAILED ? mapped : alloca(size);
+    int result = run_in(launch, environment_build(launch->environment, &injection, room), expected);
+    if (mapped != MAP_FAILED)
+        raw_syscall(SYS_munmap, (long)mapped, (long)size, 0, 0);
     return result;
 }
 
@@ -122,6 +143,7 @@ int launch_program(const struct launch *launch)
     char copy_path[FD_PATH_ROOM];
     const char *library = NULL;
     int copy = -1;
+    int saved_errno = errno;
 
     if (!process.started || is_traced_by_another(launch))
         return launch->run(launch, launch->environment);
@@ -141,6 +163,7 @@ int launch_program(const struct launch *launch)
     }
     if (obstacle != OBSTACLE_NONE)
         post_unseen(program, obstacle);
+    errno = saved_errno;
 
     int result = run_with(launch, library, obstacle == OBSTACLE_NONE ? program : NULL);
     raw_close(copy);

@@ -9,6 +9,7 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <linux/seccomp.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -53,12 +54,20 @@ bool process_is_vfork_child(void)
     return getpid() != process.pid;
 }
 
+static void withdraw(enum obstacle obstacle)
+{
+    post_unseen(program_invocation_name, obstacle);
+    process.active = false;
+    /* For system() and popen(), whose exec no wrapper sees. */
+    process_leave_environment();
+}
+
 /* Its ids would mean other processes to tcptrace. Only there can a parent be out of sight. */
 static bool has_entered_pid_namespace(void)
 {
     if (getppid() != 0)
         return false;
-    post_unseen(program_invocation_name, OBSTACLE_PID_NAMESPACE);
+    withdraw(OBSTACLE_PID_NAMESPACE);
     return true;
 }
 
@@ -189,16 +198,43 @@ __attribute__((constructor(102))) void process_start(void)
     errno = saved_errno;
 }
 
+static void announce_exit(void)
+{
+    if (process_is_traced() && process.settings.follow_forks && !process_is_vfork_child())
+        announce(POST_EXITING);
+}
+
 __attribute__((destructor)) static void process_end(void)
 {
     if (process_is_traced())
         descriptors_take_last_look(0, UINT_MAX);
+    announce_exit();
+}
+
+WRAPPER(void, _exit, (int status))
+{
+    announce_exit();
+    HIDDEN(_exit)(status);
+}
+
+void process_prepare_for_seccomp(void)
+{
+    int saved_errno = errno;
+
+    if (process_is_traced() && !process_is_vfork_child()) {
+        descriptors_take_last_look(0, UINT_MAX);
+        withdraw(OBSTACLE_SECCOMP);
+    }
+    errno = saved_errno;
 }
 
 WRAPPER(int, prctl, (int option, long second, long third, long fourth, long fifth))
 {
-    int result = HIDDEN(prctl)(option, second, third, fourth, fifth);
+    /* A filter with no program only asks whether the kernel has seccomp. */
+    if (option == PR_SET_SECCOMP && (second == SECCOMP_MODE_STRICT || third != 0))
+        process_prepare_for_seccomp();
 
+    int result = HIDDEN(prctl)(option, second, third, fourth, fifth);
     process.renames += option == PR_SET_NAME;
     return result;
 }

@@ -46,6 +46,9 @@ static inline bool process_is_traced(void)
 /* Such a child has its own descriptors but its parent's memory, where it must change nothing. */
 bool process_is_vfork_child(void);
 
+/* A filter may kill the process for any call of the library's, so it makes no more. */
+void process_prepare_for_seccomp(void);
+
 /* Takes the library out of this process's own LD_PRELOAD. */
 void process_leave_environment(void);
 

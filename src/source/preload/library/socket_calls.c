@@ -314,7 +314,8 @@ void socket_call_end(struct interception *call, int64_t result)
 
     if (call->slot)
         call_slot_clear(call->slot);
-    finish(call, result, end_us);
+    if (process.active)
+        finish(call, result, end_us);
     if (call->descriptor && call->descriptor->socket.inode == inode && call->raw.id != CALL_close)
         call->descriptor->calls--;
 }

@@ -3,6 +3,7 @@
 #include "source/preload/library/wrapper.h"
 
 #include <errno.h>
+#include <linux/seccomp.h>
 #include <stdio.h>
 #include <sys/syscall.h>
 
@@ -99,7 +100,10 @@ WRAPPER(int, fclose, (FILE * stream))
     int fd = stream ? fileno_unlocked(stream) : -1;
 
     errno = saved_errno;
-    INTERCEPT(result, (RAW_CALL(close, WORD(fd))), HIDDEN(fclose)(stream));
+
+    /* Its failure is that of the last write, and not of the close. */
+    int result = 0;
+    INTERCEPT(closed, (RAW_CALL(close, WORD(fd))), (result = HIDDEN(fclose)(stream), 0));
     return result;
 }
 
@@ -116,12 +120,21 @@ static const uint8_t calls_by_number[] = {
     NUMBERED(fcntl),      NUMBERED(close_range), NUMBERED(pidfd_getfd),
 };
 
+/* libseccomp first makes calls that must fail, to learn what the kernel has. */
+static bool sets_filter(uint32_t operation, uint32_t flags, word program)
+{
+    return operation == SECCOMP_SET_MODE_STRICT ? flags == 0
+                                                : operation == SECCOMP_SET_MODE_FILTER && program;
+}
+
 /* libuv, for one, closes its sockets this way. */
 WRAPPER(long, syscall, (word number, word a, word b, word c, word d, word e, word f))
 {
     uint32_t index = (uint32_t)number;
     enum call_id id = index < COUNT_OF(calls_by_number) ? calls_by_number[index] : CALL_UNKNOWN;
 
+    if (index == SYS_seccomp && sets_filter((uint32_t)a, (uint32_t)b, c))
+        process_prepare_for_seccomp();
     if (id == CALL_UNKNOWN)
         return HIDDEN(syscall)(number, a, b, c, d, e, f);
 

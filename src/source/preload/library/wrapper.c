@@ -4,6 +4,8 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <stdbool.h>
+#include <string.h>
 #include <sys/socket.h>
 
 static long not_implemented(void)
@@ -12,10 +14,23 @@ static long not_implemented(void)
     return -1;
 }
 
+/*
+ * Before glibc 2.36, dlsym() can give a function's oldest version. Of those that are wrapped, only
+ * the posix_spawn pair differ: the old ones hand a file that is no program to the shell.
+ */
+static void *find_current_version(const char *symbol)
+{
+    void *function = dlsym(RTLD_NEXT, symbol);
+    bool is_old = strncmp(symbol, "posix_spawn", strlen("posix_spawn")) == 0 &&
+                  function == dlvsym(RTLD_NEXT, symbol, "GLIBC_2.2.5");
+
+    return is_old ? dlvsym(RTLD_NEXT, symbol, "GLIBC_2.15") : function;
+}
+
 void *find_hidden_function(const char *symbol)
 {
     int saved_errno = errno;
-    void *function = dlsym(RTLD_NEXT, symbol);
+    void *function = find_current_version(symbol);
 
     if (!function)
         (void)dlerror(); /* or the program would take the message for its own */
