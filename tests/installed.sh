@@ -49,10 +49,10 @@ autoreconf --install cloned 2>/dev/null
 install_from cloned --prefix="$work/from-clone" --enable-static-binary
 run_every_engine from-clone/bin/tcptrace
 
-# The static binary needs nothing but the kernel: /proc to trace, and not even that to replay.
-mkdir -p root/proc
+# The static binary needs nothing but the kernel.
+mkdir root
 cp from-clone/bin/tcptrace root
 cp "$demo" root/demo
-unshare --mount --mount-proc=root/proc chroot root /tcptrace -f -k -o /trace -- /demo
+chroot root /tcptrace -f -k -o /trace -- /demo
 expect_histogram chroot root /tcptrace -r /trace
 grep -q ' main' output

@@ -12,5 +12,3 @@ libtcptrace_a_SOURCES += \
 
 unit_tests += tests/unit/dns_test
 tests_unit_dns_test_LDADD = $(unit_libs)
-
-EXTRA_DIST += doc/dns.md

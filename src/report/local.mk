@@ -92,5 +92,3 @@ src/report/html/page.$(OBJEXT): $(page_includes)
 $(page_includes): $(page_assets)
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && od -An -v -tu1 $(srcdir)/$(@:.inc=) >$@.tmp && \
 		sed 's/[0-9][0-9]*/&,/g' $@.tmp >$@ && rm $@.tmp
-
-EXTRA_DIST += doc/report.md doc/report.png

@@ -44,9 +44,10 @@ static void infer_role(struct tracker *tracker, struct socket *socket)
 {
     uint16_t port = socket->facts.local.port;
 
-    if (isset(tracker->listening_ports, port))
+    if (socket->port_has_listener == TRI_YES || isset(tracker->listening_ports, port))
         set_role(tracker, socket, ROLE_SERVER);
-    else if (is_ephemeral(tracker, port) && !is_ephemeral(tracker, socket->facts.remote.port))
+    else if (is_ephemeral(tracker, port) && (socket->port_has_listener == TRI_NO ||
+                                             !is_ephemeral(tracker, socket->facts.remote.port)))
         set_role(tracker, socket, ROLE_CLIENT);
 }
 

@@ -177,6 +177,25 @@ void listing_find_unix_peer(struct listing *listing, const struct fd_ref *ref,
         find_unix(&(struct search){listing, socket, NULL, false}, channel);
 }
 
+void listing_seek_listener(struct listing *listing, const struct fd_ref *ref, struct socket *socket)
+{
+    if (socket->born_in_trace || socket->sought_listener || !socket_is_tcp(socket) ||
+        socket->facts.remote.port == 0)
+        return;
+
+    struct socket_facts without_peer = socket->facts;
+    struct socket_row row;
+    int channel = channel_for(listing, ref, socket);
+    without_peer.remote = (struct endpoint){0};
+    socket->sought_listener = true;
+
+    int result = channel < 0 ? channel : diag_find(channel, &without_peer, &row);
+    if (result == 0 && row.facts.listening)
+        socket->port_has_listener = TRI_YES;
+    else if (result == -ENOENT && channel >= 0)
+        socket->port_has_listener = TRI_NO;
+}
+
 static bool worth_asking(struct socket *socket, const struct reading *reading)
 {
     if (socket->facts.proto == PROTO_UNIX)

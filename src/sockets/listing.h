@@ -22,3 +22,7 @@ void listing_read(struct listing *listing, const struct fd_ref *ref, struct sock
 /* Finds the peer of a Unix socket, which only sock_diag can tell. */
 void listing_find_unix_peer(struct listing *listing, const struct fd_ref *ref,
                             struct socket *socket);
+
+/* Asks, once, whether anything listens on the local port of a connection older than the trace. */
+void listing_seek_listener(struct listing *listing, const struct fd_ref *ref,
+                           struct socket *socket);

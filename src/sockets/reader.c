@@ -87,6 +87,7 @@ bool socket_reader_read(struct socket_reader *reader, const struct fd_ref *ref,
         listing_read(&reader->listing, ref, socket, reading);
         warn_of_refusal(reader, ref->pid);
     }
+    listing_seek_listener(&reader->listing, ref, socket);
     if (reading && reading->defers_accept != TRI_UNKNOWN)
         socket->defers_accept = reading->defers_accept;
     return true;

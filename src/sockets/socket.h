@@ -36,6 +36,8 @@ struct socket {
     bool listed;        /* and has found it there */
     bool unbound;       /* it is known to have no address, so that no listing has it */
     uint8_t peer_lookups;
+    bool sought_listener;
+    enum tristate port_has_listener; /* in any process; asked only if its beginning was missed */
 
     /* The sweep's. */
     struct {

@@ -27,5 +27,3 @@ libtcptrace_a_SOURCES += \
 
 unit_tests += tests/unit/symbols_test
 tests_unit_symbols_test_LDADD = $(unit_libs)
-
-EXTRA_DIST += doc/stacks.md

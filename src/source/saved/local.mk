@@ -29,4 +29,4 @@ libtcptrace_a_SOURCES += \
 unit_tests += tests/unit/formats_test
 tests_unit_formats_test_LDADD = $(unit_libs)
 
-EXTRA_DIST += doc/trace-format.md $(wildcard $(srcdir)/tests/traces/*)
+EXTRA_DIST += $(wildcard $(srcdir)/tests/traces/*)
