@@ -5,6 +5,12 @@
 /* Going to sleep and being woken costs more than most stops do, so the next is polled for first. */
 #define POLL_US 50
 
+/* A yield this long gave the CPU to a busy program, which a stop would have preempted had we slept.
+ */
+#define LOST_SLICE_US US_PER_MS
+#define PAUSE_PER_LOSS 20
+#define MAX_PAUSE_US US_PER_SECOND
+
 /* Up to this many threads, the kernel's walk costs no more than a syscall. */
 #define FEW_THREADS 64
 
@@ -127,10 +133,19 @@ bool waiter_serve(struct waiter *waiter, int64_t now_us)
     return served;
 }
 
+static void yield(struct waiter *waiter, int64_t now_us)
+{
+    sched_yield();
+
+    int64_t lost_us = session_now(waiter->session) - now_us;
+    if (lost_us > LOST_SLICE_US)
+        waiter->next_poll_us = now_us + MIN(lost_us * PAUSE_PER_LOSS, MAX_PAUSE_US);
+}
+
 void waiter_wait(struct waiter *waiter, int64_t now_us, int64_t until_us)
 {
-    if (waiter->polls && now_us - waiter->served_us < POLL_US) {
-        sched_yield();
+    if (waiter->polls && now_us - waiter->served_us < POLL_US && now_us >= waiter->next_poll_us) {
+        yield(waiter, now_us);
         return;
     }
 

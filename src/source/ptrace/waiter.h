@@ -20,6 +20,7 @@ struct waiter {
     void *context;
 
     bool polls; /* there is another CPU for the tracees meanwhile */
+    int64_t next_poll_us;
     int64_t served_us;
     bool none_left;
 
