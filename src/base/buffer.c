@@ -30,7 +30,7 @@ static size_t count_digits(uint64_t value)
 }
 
 /* Writes the last `count` digits in place, two at a time, and returns the rest of the value. */
-static uint64_t put_digits(char *text, size_t count, uint64_t value)
+static inline uint64_t put_digits(char *text, size_t count, uint64_t value)
 {
     for (; count >= 2; count -= 2, value /= 100) {
         unsigned pair = (unsigned)(value % 100);

@@ -37,11 +37,17 @@ def spawned(name, *workload, prefix=()):
     tools = {
         "untraced": UNTRACED,
         "tcptrace": tcptrace("-f"),
+        "tcptrace -e accept": tcptrace("-f", "-e", "accept"),  # the same stops, and nothing else
         "strace": strace("-f"),
         "preload": tcptrace("-f", PRELOAD),
     }
     cases = {key: run(Rig.spawn, tool, *workload, prefix=prefix) for key, tool in tools.items()}
-    return Row(name, "in all", cases, [("tcptrace", "strace"), ("preload", "strace")])
+    return Row(
+        name,
+        "in all",
+        cases,
+        [(label, "strace") for label in tools if label not in ("untraced", "strace")],
+    )
 
 
 def server(name, method):
@@ -161,7 +167,7 @@ def report(row, rounds):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("words", nargs="*", help="run only the rows whose names hold one of these")
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--without", action="append", default=[], help="skip cases with this word")
     options = parser.parse_args()
     if missing := [p for p in NEEDED if not (shutil.which(p) or shutil.which(p, path="/usr/sbin"))]:

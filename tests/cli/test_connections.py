@@ -1,8 +1,11 @@
 """The connected and conn records."""
 
+import socket
+
 import pytest
 
 from harness.paths import tracee
+from harness.users import needs_free_attach
 from lab import Peer
 
 REQUEST_BYTES = 5
@@ -85,3 +88,16 @@ def test_connections_left_open_end_with_the_process(spawner):
     records = spawner.run(tracee("sockets.py", "on_demand"), status=7).records
 
     assert sorted(records.of("conn").values("role")) == ["client", "server"]
+
+
+@needs_free_attach
+def test_the_ends_of_an_older_connection_have_their_roles(tcptrace, processes, query):
+    """Both ports are ephemeral, and the listener is in another process."""
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        client = socket.create_connection(listener.getsockname())
+        with client, listener.accept()[0] as server:
+            ports = {client.getsockname()[1]: "client", server.getsockname()[1]: "server"}
+            target = processes.start(["cat"], pass_fds=[client.fileno(), server.fileno()])
+            conns = tcptrace.attach(target.pid, query).stop().records.of("conn")
+
+    assert {conn["lport"]: conn.get("role") for conn in conns} == ports
