@@ -75,6 +75,13 @@ static double ping_pong(struct size size)
     return exchange(size.count, 1);
 }
 
+/* Closing it sends a reset, which leaves no entry in the kernel's table to slow later runs. */
+static int without_time_wait(int fd)
+{
+    MUST(setsockopt(fd, SOL_SOCKET, SO_LINGER, &(struct linger){1, 0}, sizeof(struct linger)));
+    return fd;
+}
+
 /* Each idle connection is held by one end here, and by the other in a child. */
 static void open_idle_connections(long count)
 {
@@ -87,11 +94,11 @@ static void open_idle_connections(long count)
     if (MUST(fork()) == 0) {
         MUST(prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0));
         for (long i = 0; i < count; i++)
-            connect_to_loopback(local_port(listener));
+            without_time_wait(connect_to_loopback(local_port(listener)));
         pause();
     }
     for (long i = 0; i < count; i++)
-        MUST(accept(listener, NULL, NULL));
+        without_time_wait(MUST(accept(listener, NULL, NULL)));
 }
 
 /* Is attached to once its idle connections are open. */
@@ -105,13 +112,10 @@ static double connections(struct size size)
     ready();
     double began = now();
     for (long i = 0; i < size.count; i++) {
-        int client = connect_to_loopback(port);
+        int client = without_time_wait(connect_to_loopback(port));
         int server = MUST(accept(listener, NULL, NULL));
         MUST(send(client, bytes, sizeof bytes, 0));
         MUST(recv(server, bytes, sizeof bytes, 0));
-        /* A reset leaves no TIME_WAIT entry to slow the runs that follow. */
-        MUST(setsockopt(client, SOL_SOCKET, SO_LINGER, &(struct linger){1, 0},
-                        sizeof(struct linger)));
         close(client);
         close(server);
     }
