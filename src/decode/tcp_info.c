@@ -1,6 +1,5 @@
 #include "decode/tcp_info.h"
 
-#define NO_MIN_RTT INT64_C(0xffffffff)
 #define NO_SSTHRESH INT64_C(0x7fffffff)
 
 static bool is_meaningful(enum tcp_field_id id, int64_t value, bool shook_hands)

@@ -6,6 +6,9 @@
 /* Holds every field of tcp_fields.def. */
 #define TCP_INFO_ROOM 248
 
+/* The kernel's min_rtt until it has measured one. */
+#define NO_MIN_RTT INT64_C(0xffffffff)
+
 struct raw_tcp_info {
     uint32_t length; /* as the kernel gave it; older kernels give less */
     uint8_t bytes[TCP_INFO_ROOM];

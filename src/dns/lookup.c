@@ -217,11 +217,7 @@ void lookup_report(const struct lookup *lookup, const struct event_sink *sink, i
     size_t count;
     const char **answers = list_answers(lookup, &count);
 
-    EVENT_SET(&event, pid, lookup->who.pid);
-    if (lookup->who.tid != 0)
-        EVENT_SET(&event, tid, lookup->who.tid);
-    if (lookup->who.comm[0])
-        EVENT_SET(&event, comm, lookup->who.comm);
+    event_set_actor(&event, &lookup->who);
     EVENT_SET(&event, name, lookup->name);
     EVENT_SET(&event, qtype, dns_type_name(lookup->type, type));
     EVENT_SET(&event, dur_us, MAX(ended_us - lookup->began_us, 0));

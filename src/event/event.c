@@ -9,3 +9,13 @@ static const char *const type_names[] = {
 };
 
 const struct names event_type_names = {type_names, COUNT_OF(type_names)};
+
+void event_set_actor(struct event *event, const struct actor *who)
+{
+    if (who->pid != 0)
+        EVENT_SET(event, pid, who->pid);
+    if (who->tid != 0)
+        EVENT_SET(event, tid, who->tid);
+    if (who->comm[0] != '\0')
+        EVENT_SET(event, comm, who->comm);
+}

@@ -28,6 +28,7 @@
  */
 #pragma once
 
+#include "base/actor.h"
 #include "event/fields.h"
 
 #define TRACE_FORMAT_VERSION 1
@@ -79,6 +80,9 @@ struct event {
 #define TCP_HAS(tcp, member) (((tcp)->present & FIELD_BIT(TCP_FIELD_##member)) != 0)
 #define TCP_SET(tcp, member, value) \
     ((void)((tcp)->member = (value)), (void)((tcp)->present |= FIELD_BIT(TCP_FIELD_##member)))
+
+/* Sets those of pid, tid and comm that are known. The event borrows the name. */
+void event_set_actor(struct event *event, const struct actor *who);
 
 /* Where events go. Calls to one sink never overlap. */
 struct event_sink {

@@ -117,12 +117,6 @@ static bool address_passes(const struct prefix_set *set, const struct ip_address
     return set->count == 0;
 }
 
-bool filter_limits_sockets(const struct filter *filter)
-{
-    return filter->lports.limited || filter->rports.limited || filter->laddrs.count > 0 ||
-           filter->raddrs.count > 0 || filter->version != IP_NONE;
-}
-
 bool filter_accepts_socket(const struct filter *filter, const struct event *event)
 {
     switch (event->type) {

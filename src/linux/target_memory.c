@@ -2,21 +2,9 @@
 
 #include "linux/procfs.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <sys/uio.h>
 #include <unistd.h>
-
-static bool read_through_proc(pid_t tid, uint64_t address, void *bytes, size_t length)
-{
-    int fd = proc_open(tid, "mem", O_RDONLY);
-
-    if (fd < 0)
-        return false;
-    bool whole = pread(fd, bytes, length, (off_t)address) == (ssize_t)length;
-    close(fd);
-    return whole;
-}
 
 static bool read_target(const struct memory *memory, uint64_t address, void *bytes, size_t length)
 {
@@ -24,12 +12,8 @@ static bool read_target(const struct memory *memory, uint64_t address, void *byt
     struct iovec local = {bytes, length};
     /* NOLINTNEXTLINE(performance-no-int-to-ptr): the address is another process's. */
     struct iovec remote = {(void *)(uintptr_t)address, length};
-    ssize_t count = process_vm_readv(tid, &local, 1, &remote, 1, 0);
 
-    /* Some seccomp profiles allow ptrace but not this call. */
-    if (count < 0 && (errno == EPERM || errno == ENOSYS))
-        return read_through_proc(tid, address, bytes, length);
-    return count == (ssize_t)length;
+    return process_vm_readv(tid, &local, 1, &remote, 1, 0) == (ssize_t)length;
 }
 
 struct memory target_memory(pid_t tid)

@@ -3,8 +3,6 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#define NO_MIN_RTT INT64_C(0xffffffff)
-
 /* After this many ACKs, a false second has shrunk to about a millisecond. */
 #define MAX_ECHOES 50
 #define ECHO_MARGIN_US 1000

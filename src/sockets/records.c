@@ -2,16 +2,6 @@
 
 #include <stdio.h>
 
-void event_set_actor(struct event *event, const struct actor *who)
-{
-    if (who->pid != 0)
-        EVENT_SET(event, pid, who->pid);
-    if (who->tid != 0)
-        EVENT_SET(event, tid, who->tid);
-    if (who->comm[0] != '\0')
-        EVENT_SET(event, comm, who->comm);
-}
-
 void record_init(struct record *record, enum event_type type, int64_t ts_us,
                  const struct actor *who)
 {

@@ -11,8 +11,6 @@ struct record {
     char option[32];
 };
 
-void event_set_actor(struct event *event, const struct actor *who);
-
 void record_init(struct record *record, enum event_type type, int64_t ts_us,
                  const struct actor *who);
 

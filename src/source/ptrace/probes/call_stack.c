@@ -3,8 +3,6 @@
 #include "arch/breakpoint.h"
 #include "base/alloc.h"
 
-#include "sockets/records.h"
-
 #include <stdlib.h>
 
 /* Deeper calls are counted but not timed. */
