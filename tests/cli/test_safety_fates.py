@@ -307,9 +307,12 @@ def test_ctrl_z_fg_and_ctrl_c_work_through_the_front(shell, tmp_path, options):
 def test_stopping_the_front_does_not_hold_the_target(processes, tcptrace):
     target = start_ready(processes, tracee("safety/probed", "busy"))
     tracer = tcptrace.attach(target.pid, *FUNC)
+    second = tracing_process(target.pid)
     tracer.process.signal(signal.SIGSTOP)
     wait_for_state(tracer.process.pid, "T")
     check_survival(target)
+    # A SIGCONT during its exit would discard the SIGSTOP that LeakSanitizer waits for.
+    wait_until_gone(second)
     assert tracer.stop(signal.SIGCONT).records.one("stop")
 
 

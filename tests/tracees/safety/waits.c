@@ -143,6 +143,17 @@ static long long now_ms(void)
     return now.tv_sec * 1000LL + now.tv_nsec / 1000000;
 }
 
+/* Not through stdio: the test would take a thread that waits for its lock to be back in its call.
+ */
+static void write_result(const struct waiter *waiter, int error, long long ms)
+{
+    char line[128];
+    int length = snprintf(line, sizeof line, "{\"call\": \"%s\", \"errno\": %d, \"ms\": %lld}\n",
+                          waiter->name, error, ms);
+
+    MUST(write(STDOUT_FILENO, line, (size_t)length));
+}
+
 static void *keep_waiting(void *argument)
 {
     struct waiter *waiter = argument;
@@ -154,8 +165,7 @@ static void *keep_waiting(void *argument)
     while (error == EINTR) {
         long long start_ms = now_ms();
         error = waiter->wait(waiter) < 0 ? errno : 0;
-        say("{\"call\": \"%s\", \"errno\": %d, \"ms\": %lld}", waiter->name, error,
-            now_ms() - start_ms);
+        write_result(waiter, error, now_ms() - start_ms);
     }
     return NULL;
 }
