@@ -308,11 +308,12 @@ START_TEST(a_blocked_loop_is_the_targets_fault_unless_tracing_blocked_it)
 }
 END_TEST
 
-static void expect_of_stops(int64_t stops, int64_t held_us, const char *part)
+static void expect_of_stops(int64_t stops, int64_t held_us, int64_t idle_us, const char *part)
 {
     struct findings_fixture fixture = findings_fixture_opened(ROLE_SERVER, MS(1));
 
     findings_fixture_exchanges(&fixture, 10, MS(500));
+    fixture.now_us += idle_us;
 
     struct event stop = event_at(EVENT_STOP, fixture.now_us);
     stop.stops = stops;
@@ -324,9 +325,14 @@ static void expect_of_stops(int64_t stops, int64_t held_us, const char *part)
 
 START_TEST(stops_at_other_calls_put_own_work_in_doubt)
 {
-    expect_of_stops(400000, MS(3000), "such as reads of files");
-    expect_of_stops(100, MS(3000), "\"reason\":\"slow-self");
-    expect_of_stops(400000, MS(300), "\"reason\":\"slow-self");
+    const char *doubt = "such as reads of files";
+    const char *blame = "\"reason\":\"slow-self";
+
+    expect_of_stops(400000, MS(1500), 0, doubt);
+    expect_of_stops(400000, MS(3000), MS(60000), doubt);
+    expect_of_stops(400000, MS(1500), MS(60000), blame);
+    expect_of_stops(100, MS(3000), 0, blame);
+    expect_of_stops(400000, MS(300), 0, blame);
 }
 END_TEST
 

@@ -8,10 +8,13 @@
 /* ptrace also stops at calls that have no record, whose cost no request is charged. */
 static bool other_calls_may_explain(const struct totals *totals, int64_t cost_us)
 {
-    return totals->overview.stops > amount_times(USUAL_STOPS_PER_CALL, totals->calls.calls) &&
+    const struct overview *overview = &totals->overview;
+    bool was_often_held = reaches_percent(overview->held_us, HELD_PERCENT, overview->recorded_us);
+
+    return overview->stops > amount_times(USUAL_STOPS_PER_CALL, totals->calls.calls) &&
            totals->calls.calls > 0 &&
-           reaches_percent(totals->overview.held_us, HELD_PERCENT, totals->overview.recorded_us) &&
-           reaches_percent(totals->overview.held_us, HELD_PERCENT, cost_us);
+           reaches_percent(overview->held_us, was_often_held ? HELD_PERCENT : 2 * HELD_PERCENT,
+                           cost_us);
 }
 
 static void say_what_it_did(const struct symptoms *seen, struct finding *finding)
