@@ -142,16 +142,16 @@ static struct shown_call *find_shown(const struct socket *socket, pid_t tid)
 {
     struct shown_call *shown = NULL;
 
-    HASH_FIND_INT(socket->shown_calls, &tid, shown);
+    HASH_FIND_INT(socket_extras(socket)->shown_calls, &tid, shown);
     return shown;
 }
 
 static void forget_shown(struct socket *socket, pid_t tid)
 {
-    struct shown_call *shown = socket->shown_calls ? find_shown(socket, tid) : NULL;
+    struct shown_call *shown = socket->extras ? find_shown(socket, tid) : NULL;
 
     if (shown) {
-        HASH_DEL(socket->shown_calls, shown);
+        HASH_DEL(socket->extras->shown_calls, shown);
         free(shown);
     }
 }
@@ -167,7 +167,8 @@ static enum tristate leave_listener(struct tracker *tracker, struct socket *acce
         return call->defers_accept;
     forget_shown(listener, call->who->tid);
     listener->waiting_us = 0;
-    memcpy(accepted->timeouts_us, listener->timeouts_us, sizeof accepted->timeouts_us);
+    for (enum direction direction = 0; direction < DIRECTION_COUNT; direction++)
+        socket_set_timeout(accepted, direction, socket_timeout_us(listener, direction));
     return call->defers_accept != TRI_UNKNOWN ? call->defers_accept : listener->defers_accept;
 }
 
@@ -184,8 +185,8 @@ static void note_option(struct socket *socket, const struct socket_call *call)
     if (option->name == SO_ERROR)
         connection_note_error(&socket->connection, (int)option->value);
     else if (option->name == SO_RCVTIMEO || option->name == SO_SNDTIMEO)
-        socket->timeouts_us[option->name == SO_RCVTIMEO ? DIRECTION_IN : DIRECTION_OUT] =
-            option->value;
+        socket_set_timeout(socket, option->name == SO_RCVTIMEO ? DIRECTION_IN : DIRECTION_OUT,
+                           option->value);
 }
 
 static void follow_result(struct connection *connection, const struct socket_call *call)
@@ -360,7 +361,7 @@ void calls_take(struct tracker *tracker, struct socket *socket,
 
     bool is_transfer = call->class == CLASS_SEND || call->class == CLASS_RECV;
     bool decodes_first = is_transfer && streams_hold_requests(tracker, socket);
-    if (decodes_first && (socket->tls || tracker->tls.callers))
+    if (decodes_first && (socket_extras(socket)->tls || tracker->tls.callers))
         tls_note_transfer(tracker, socket, call);
     if (decodes_first)
         streams_take_call(tracker, socket, call);
@@ -392,7 +393,9 @@ void calls_take_pending(struct tracker *tracker, struct socket *socket,
     struct shown_call *shown = xcalloc(1, sizeof *shown);
     shown->tid = call->who->tid;
     shown->blocked_us = observation->blocked_us;
-    HASH_ADD_INT(socket->shown_calls, tid, shown);
+
+    struct socket_extras *extras = socket_make_extras(socket);
+    HASH_ADD_INT(extras->shown_calls, tid, shown);
 
     socket->unbound = socket->unbound && call->class != CLASS_CONNECT;
     if (!socket_is_shown(socket))

@@ -122,7 +122,7 @@ void connection_note_reading(struct connection *connection, const struct reading
     int64_t min_rtt = LAST(connection, min_rtt_us, NO_MIN_RTT);
     if (rtt_is_true(connection) && min_rtt != NO_MIN_RTT &&
         (connection->min_rtt_us == 0 || min_rtt < connection->min_rtt_us))
-        connection->min_rtt_us = min_rtt;
+        connection->min_rtt_us = (uint32_t)min_rtt;
 }
 
 void connection_note_error(struct connection *connection, int error)
@@ -132,7 +132,7 @@ void connection_note_error(struct connection *connection, int error)
 
     for (size_t i = 0; i < COUNT_OF(fatal) && connection->fatal_error == 0; i++) {
         if (error == fatal[i])
-            connection->fatal_error = error;
+            connection->fatal_error = (int16_t)error;
     }
 }
 
@@ -192,7 +192,7 @@ static bool still_echoes_handshake(struct connection *connection)
 {
     if (!connection->false_handshake_rtt || connection->echoes_skipped >= MAX_ECHOES)
         return false;
-    if (LAST(connection, rtt_us, 0) > 2 * connection->min_rtt_us + ECHO_MARGIN_US) {
+    if (LAST(connection, rtt_us, 0) > INT64_C(2) * connection->min_rtt_us + ECHO_MARGIN_US) {
         connection->echoes_skipped++;
         return true;
     }
@@ -203,7 +203,7 @@ static bool still_echoes_handshake(struct connection *connection)
 bool connection_take_fresh_rtt(struct connection *connection)
 {
     /* A kernel too old to count acknowledged bytes shows a new measurement only by its effect. */
-    int64_t progress = LAST(connection, bytes_acked, LAST(connection, rtt_us, 0));
+    uint32_t progress = (uint32_t)LAST(connection, bytes_acked, LAST(connection, rtt_us, 0));
 
     if (!rtt_is_true(connection) ||
         (connection->rtt_counted && progress == connection->counted_progress))

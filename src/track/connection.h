@@ -32,12 +32,12 @@ struct connection {
     char *host;       /* owned */
     int64_t tx_bytes; /* so far, which is also each stream's next offset */
     int64_t rx_bytes;
-    int64_t counted_progress;
-    int64_t min_rtt_us;    /* 0 if unknown */
-    int fatal_error;       /* that the target was given */
-    uint32_t unread;       /* at the last reading */
-    int64_t uncounted_tx;  /* what the kernel had been given beyond tx_bytes, outside any send */
-    uint32_t handshake_us; /* as the kernel timed it; 0 if unknown */
+    int64_t uncounted_tx; /* what the kernel had been given beyond tx_bytes, outside any send */
+    uint32_t counted_progress; /* its low bits, which are enough to show a change */
+    uint32_t min_rtt_us;       /* 0 if unknown */
+    uint32_t unread;           /* at the last reading */
+    uint32_t handshake_us;     /* as the kernel timed it; 0 if unknown */
+    int16_t fatal_error;       /* that the target was given */
     uint8_t echoes_skipped;
     enum connection_phase phase : 4;
     enum role role : 4;

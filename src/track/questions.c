@@ -128,7 +128,8 @@ bool tracker_describe(const struct tracker *tracker, socket_key key, const struc
     view->peer_finished = socket->connection.peer_finished;
     view->has_role = role_of(socket, &view->role);
     view->decoder = socket->decoder;
-    memcpy(view->timeouts_us, socket->timeouts_us, sizeof view->timeouts_us);
+    view->timeouts_us[DIRECTION_IN] = socket_timeout_us(socket, DIRECTION_IN);
+    view->timeouts_us[DIRECTION_OUT] = socket_timeout_us(socket, DIRECTION_OUT);
 
     enum connection_phase phase =
         call ? anticipate(tracker, socket, call, view) : socket->connection.phase;

@@ -16,31 +16,40 @@ struct queue_state {
     int64_t connections; /* that the tracker had met, at the listener's last reading */
 };
 
-static void keep_queue(struct socket *socket)
+/* NULL until make_queue(). */
+static struct queue_state *queue_of(const struct socket *socket)
 {
-    if (!socket->queue)
-        socket->queue = xcalloc(1, sizeof *socket->queue);
+    return socket_extras(socket)->queue;
+}
+
+static struct queue_state *make_queue(struct socket *socket)
+{
+    if (!queue_of(socket))
+        socket_make_extras(socket)->queue = xcalloc(1, sizeof(struct queue_state));
+    return queue_of(socket);
 }
 
 static uint32_t drops_gained(const struct socket *socket)
 {
-    return socket->queue->drops - socket->queue->first_drops;
+    return queue_of(socket)->drops - queue_of(socket)->first_drops;
 }
 
 /* Returns whether the drops have risen. */
 static bool note_drops(struct socket *socket, const struct reading *reading)
 {
+    struct queue_state *queue = queue_of(socket);
+
     if (!reading->has_drops)
         return false;
-    if (!socket->queue->has_drops) {
-        socket->queue->has_drops = true;
+    if (!queue->has_drops) {
+        queue->has_drops = true;
         /* A socket that the trace saw being made has dropped nothing unseen. */
-        socket->queue->first_drops = socket->born_in_trace ? 0 : reading->drops;
-        socket->queue->drops = socket->queue->first_drops;
+        queue->first_drops = socket->born_in_trace ? 0 : reading->drops;
+        queue->drops = queue->first_drops;
     }
 
-    bool rose = reading->drops != socket->queue->drops;
-    socket->queue->drops = reading->drops;
+    bool rose = reading->drops != queue->drops;
+    queue->drops = reading->drops;
     return rose;
 }
 
@@ -59,13 +68,13 @@ static void write_listener(struct tracker *tracker, struct socket *socket, int64
 
     record_init_sample(&record, socket, now_us);
     TCP_SET(&event->tcp, state, STATE_LISTEN);
-    EVENT_SET(event, accept_queue, socket->queue->length);
-    EVENT_SET(event, backlog, socket->queue->limit);
-    if (socket->queue->has_drops)
+    EVENT_SET(event, accept_queue, queue_of(socket)->length);
+    EVENT_SET(event, backlog, queue_of(socket)->limit);
+    if (queue_of(socket)->has_drops)
         EVENT_SET(event, drops, drops_gained(socket));
     if (stuck_us(socket) > 0) {
         EVENT_SET(event, dur_us, stuck_us(socket));
-        socket->queue->shown_us = socket->read_us;
+        queue_of(socket)->shown_us = socket->read_us;
     }
     event_emit(&tracker->sink, event);
     tracker->samples++;
@@ -74,22 +83,21 @@ static void write_listener(struct tracker *tracker, struct socket *socket, int64
 void queues_take_listener(struct tracker *tracker, struct socket *socket,
                           const struct reading *reading, bool sees_accepts, int64_t now_us)
 {
-    keep_queue(socket);
-
+    struct queue_state *queue = make_queue(socket);
     /* For a listener, the kernel puts the queue's length and limit in these two fields. */
-    uint32_t queue = (uint32_t)tcp_info_field(&reading->info, TCP_FIELD_unacked, 0);
+    uint32_t length = (uint32_t)tcp_info_field(&reading->info, TCP_FIELD_unacked, 0);
     /* A process that is not traced may share the listener, and accept unseen. */
-    bool has_moved = queue < socket->queue->length ||
-                     (!sees_accepts && tracker->connections != socket->queue->connections);
+    bool has_moved =
+        length < queue->length || (!sees_accepts && tracker->connections != queue->connections);
 
-    if (queue == 0 || has_moved || socket->waiting_us == 0) {
-        socket->waiting_us = queue > 0 ? now_us : 0;
-        socket->queue->shown_us = 0;
+    if (length == 0 || has_moved || socket->waiting_us == 0) {
+        socket->waiting_us = length > 0 ? now_us : 0;
+        queue->shown_us = 0;
     }
-    socket->queue->length = queue;
-    socket->queue->limit = (uint32_t)tcp_info_field(&reading->info, TCP_FIELD_sacked, 0);
-    socket->queue->connections = tracker->connections;
-    if (note_drops(socket, reading) || (stuck_us(socket) > 0 && socket->queue->shown_us == 0))
+    queue->length = length;
+    queue->limit = (uint32_t)tcp_info_field(&reading->info, TCP_FIELD_sacked, 0);
+    queue->connections = tracker->connections;
+    if (note_drops(socket, reading) || (stuck_us(socket) > 0 && queue->shown_us == 0))
         write_listener(tracker, socket, now_us);
 }
 
@@ -99,8 +107,8 @@ static void write_udp(struct tracker *tracker, struct socket *socket, int64_t no
 
     record_init_sample(&record, socket, now_us);
     EVENT_SET(&record.event, drops, drops_gained(socket));
-    EVENT_SET(&record.event, size, socket->queue->limit);
-    socket->queue->drops_shown = drops_gained(socket);
+    EVENT_SET(&record.event, size, queue_of(socket)->limit);
+    queue_of(socket)->drops_shown = drops_gained(socket);
     event_emit(&tracker->sink, &record.event);
     tracker->samples++;
 }
@@ -110,20 +118,19 @@ void queues_take_udp(struct tracker *tracker, struct socket *socket, const struc
 {
     if (!reading->has_drops)
         return;
-    keep_queue(socket);
+    make_queue(socket)->limit = reading->receive_buffer;
     note_drops(socket, reading);
-    socket->queue->limit = reading->receive_buffer;
-    if (sweep && drops_gained(socket) != socket->queue->drops_shown)
+    if (sweep && drops_gained(socket) != queue_of(socket)->drops_shown)
         write_udp(tracker, socket, now_us);
 }
 
 void queues_end(struct tracker *tracker, struct socket *socket, int64_t now_us)
 {
-    if (!socket->queue || !tracker_shows_closes(tracker))
+    if (!queue_of(socket) || !tracker_shows_closes(tracker))
         return;
     if (socket->facts.proto == PROTO_UDP && drops_gained(socket) > 0)
         write_udp(tracker, socket, now_us);
     else if (socket->facts.listening && stuck_us(socket) > 0 &&
-             socket->queue->shown_us != socket->read_us)
+             queue_of(socket)->shown_us != socket->read_us)
         write_listener(tracker, socket, now_us);
 }

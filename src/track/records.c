@@ -22,16 +22,16 @@ void record_set_path(struct record *record, const struct unix_name *path)
 static void set_unix_socket(struct record *record, const struct socket *socket,
                             const struct socket_name *peer)
 {
-    const struct kept_facts *facts = &socket->facts;
-    const struct unix_name *path = facts->path;
+    const struct socket_extras *extras = socket_extras(socket);
+    const struct unix_name *path = extras->path;
 
     if (!path && peer)
         path = &peer->path;
-    EVENT_SET(&record->event, socktype, facts->type);
+    EVENT_SET(&record->event, socktype, socket->facts.type);
     if (socket->inode != 0)
         EVENT_SET(&record->event, inode, (int64_t)socket->inode);
-    if (facts->peer_inode != 0)
-        EVENT_SET(&record->event, peer_inode, (int64_t)facts->peer_inode);
+    if (extras->peer_inode != 0)
+        EVENT_SET(&record->event, peer_inode, (int64_t)extras->peer_inode);
     if (path)
         record_set_path(record, path);
 }

@@ -37,19 +37,25 @@ void listeners_deinit(struct listeners *listeners)
     }
 }
 
+static struct listening_port *take_port(struct listeners *listeners, struct port_key key)
+{
+    struct listening_port *port = find_port(listeners, key);
+
+    if (!port) {
+        port = xcalloc(1, sizeof *port);
+        port->key = key;
+        HASH_ADD(hh, listeners->by_port, key, sizeof key, port);
+    }
+    port->sockets++;
+    return port;
+}
+
 void listeners_update(struct listeners *listeners, struct socket *socket, bool listens)
 {
-    struct listening_port *before = socket->port;
-    struct port_key key = key_of(socket);
+    struct listening_port *before = socket_extras(socket)->port;
 
-    socket->port = listens ? find_port(listeners, key) : NULL;
-    if (listens && !socket->port) {
-        socket->port = xcalloc(1, sizeof *socket->port);
-        socket->port->key = key;
-        HASH_ADD(hh, listeners->by_port, key, sizeof key, socket->port);
-    }
-    if (listens)
-        socket->port->sockets++;
+    if (listens || before)
+        socket_make_extras(socket)->port = listens ? take_port(listeners, key_of(socket)) : NULL;
     if (before && --before->sockets == 0) {
         /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): every port is in the table. */
         HASH_DEL(listeners->by_port, before);
@@ -107,7 +113,8 @@ bool role_of(const struct socket *socket, enum role *role)
     *role = socket->connection.role;
     if (socket->connection.has_role)
         return true;
-    if (!facts->path || facts->type == SOCKTYPE_DGRAM || facts->listening || socket->born_in_trace)
+    if (!socket_extras(socket)->path || facts->type == SOCKTYPE_DGRAM || facts->listening ||
+        socket->born_in_trace)
         return false;
     *role = facts->path_owner == PATH_OWN ? ROLE_SERVER : ROLE_CLIENT;
     return facts->path_owner == PATH_OWN || facts->path_owner == PATH_PEERS;

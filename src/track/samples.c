@@ -33,11 +33,11 @@ static bool is_lingering(struct socket *socket, enum tcp_state state, int64_t no
 {
     if (state != STATE_CLOSE_WAIT)
         return false;
-    if (socket->close_wait_us == 0) {
-        socket->close_wait_us = now_us;
+    if (socket_extras(socket)->close_wait_us == 0) {
+        socket_make_extras(socket)->close_wait_us = now_us;
         return true;
     }
-    if (socket->swept.lingered || now_us - socket->close_wait_us < LINGER_US)
+    if (socket->swept.lingered || now_us - socket->extras->close_wait_us < LINGER_US)
         return false;
     socket->swept.lingered = true;
     return true;
@@ -189,8 +189,8 @@ static void take_change(struct tracker *tracker, struct socket *socket,
     socket->last_call_us = now_us;
     socket->waiting_us = 0;
     socket->swept.shown_unread = false;
-    if (VALUE(reading, state) == STATE_CLOSE_WAIT && socket->close_wait_us == 0)
-        socket->close_wait_us = now_us;
+    if (VALUE(reading, state) == STATE_CLOSE_WAIT && socket_extras(socket)->close_wait_us == 0)
+        socket_make_extras(socket)->close_wait_us = now_us;
     write_sample(tracker, socket, connection->phase == PHASE_OPEN, now_us);
 }
 

@@ -7,30 +7,53 @@ struct socket *socket_create(socket_key key)
     struct socket *socket = xcalloc(1, sizeof *socket);
 
     socket->key = key;
-    socket->timeouts_us[DIRECTION_IN] = -1;
-    socket->timeouts_us[DIRECTION_OUT] = -1;
     return socket;
 }
 
-void socket_destroy(struct socket *socket)
+static void destroy_extras(struct socket_extras *extras)
 {
-    struct shown_call *shown = socket->shown_calls;
+    struct shown_call *shown = extras->shown_calls;
 
-    HASH_CLEAR(hh, socket->shown_calls);
+    HASH_CLEAR(hh, extras->shown_calls);
     for (struct shown_call *next = NULL; shown; shown = next) {
         next = shown->hh.next;
         free(shown);
     }
+    free(extras->path);
+    free(extras->queue);
+    free(extras);
+}
+
+void socket_destroy(struct socket *socket)
+{
+    if (socket->extras)
+        destroy_extras(socket->extras);
     connection_reset(&socket->connection);
-    free(socket->facts.path);
-    free(socket->queue);
     user_release(socket->last_user);
     free(socket);
+}
+
+struct socket_extras *socket_make_extras(struct socket *socket)
+{
+    if (!socket->extras)
+        socket->extras = xcalloc(1, sizeof *socket->extras);
+    return socket->extras;
+}
+
+void socket_set_timeout(struct socket *socket, enum direction direction, int64_t timeout_us)
+{
+    if (direction == DIRECTION_IN)
+        socket->knows_receive_timeout = timeout_us >= 0;
+    else
+        socket->knows_send_timeout = timeout_us >= 0;
+    if (timeout_us > 0 || socket->extras)
+        socket_make_extras(socket)->timeouts_us[direction] = timeout_us;
 }
 
 void socket_get_facts(const struct socket *socket, struct socket_facts *facts)
 {
     const struct kept_facts *kept = &socket->facts;
+    const struct socket_extras *extras = socket_extras(socket);
 
     facts->support = kept->support;
     facts->proto = kept->proto;
@@ -40,11 +63,11 @@ void socket_get_facts(const struct socket *socket, struct socket_facts *facts)
     facts->local = kept->local;
     facts->remote = kept->remote;
     facts->interface = kept->interface;
-    facts->peer_inode = kept->peer_inode;
+    facts->peer_inode = extras->peer_inode;
     facts->path_owner = kept->path_owner;
     facts->path.length = 0;
-    if (kept->path)
-        facts->path = *kept->path;
+    if (extras->path)
+        facts->path = *extras->path;
 }
 
 void socket_learn(struct socket *socket, const struct socket_facts *facts)
@@ -61,18 +84,24 @@ void socket_learn(struct socket *socket, const struct socket_facts *facts)
     if (!facts_forget_peer(facts))
         kept->remote = facts->remote;
     if (facts->peer_inode != 0)
-        kept->peer_inode = facts->peer_inode;
+        socket_make_extras(socket)->peer_inode = facts->peer_inode;
     if (facts->path.length == 0)
         return;
-    if (!kept->path)
-        kept->path = xcalloc(1, sizeof *kept->path);
-    *kept->path = facts->path;
+
+    struct socket_extras *extras = socket_make_extras(socket);
+    if (!extras->path)
+        extras->path = xcalloc(1, sizeof *extras->path);
+    *extras->path = facts->path;
     kept->path_owner = facts->path_owner;
 }
 
 void socket_set_facts(struct socket *socket, const struct socket_facts *facts)
 {
-    free(socket->facts.path);
+    if (socket->extras) {
+        free(socket->extras->path);
+        socket->extras->path = NULL;
+        socket->extras->peer_inode = 0;
+    }
     socket->facts = (struct kept_facts){0};
     socket_learn(socket, facts);
 }

@@ -6,7 +6,7 @@
 #include "track/observation.h"
 #include "track/users.h"
 
-/* As struct socket_facts, but packed, and without the room for a path that few sockets have. */
+/* As struct socket_facts, but packed. What only a Unix socket has is among the extras. */
 struct kept_facts {
     enum socket_support support : 8;
     enum protocol proto : 4;
@@ -17,8 +17,6 @@ struct kept_facts {
     uint32_t interface;
     struct endpoint local;
     struct endpoint remote;
-    uint64_t peer_inode;
-    struct unix_name *path; /* owned; NULL if it has none */
 };
 
 /* A blocked call that has had its `pending` record. */
@@ -28,29 +26,42 @@ struct shown_call {
     UT_hash_handle hh;
 };
 
+/* What most TCP connections never need. */
+struct socket_extras {
+    uint64_t peer_inode;
+    struct unix_name *path; /* owned; NULL if it has none */
+    int64_t timeouts_us[DIRECTION_COUNT];
+    struct listening_port *port; /* while it listens */
+    struct shown_call *shown_calls;
+    struct tls_session *tls;     /* kept by tls.c; may be NULL */
+    void *decoder_state;         /* kept by streams.c */
+    int64_t close_wait_us;       /* when samples.c first saw that */
+    struct queue_state *queue;   /* owned; kept by queues.c, for a listener or a UDP socket */
+    struct waiting_socket *wait; /* owned; kept by socket_set.c, while it waits */
+};
+
 struct socket {
     socket_key key; /* first, for the index */
     uint64_t inode;
     struct kept_facts facts;
     struct socket_search search;
-    struct user *last_user; /* a reference; NULL until one is known */
+    struct socket_extras *extras; /* owned; NULL while they would all be zero */
+    struct user *last_user;       /* a reference; NULL until one is known */
     int64_t last_call_us;
     int64_t read_us;
-    int64_t timeouts_us[DIRECTION_COUNT];
-    int last_fd;
-    enum tristate defers_accept : 8;
-    bool born_in_trace; /* its creation was seen, and so is all that is done to it */
-    bool unbound;
     struct connection connection;
-    struct listening_port *port; /* while it listens */
-    struct shown_call *shown_calls;
-
-    struct tls_session *tls; /* kept by tls.c; may be NULL */
+    int last_fd;
 
     /* Kept by streams.c. */
-    void *decoder_state;
     uint16_t losses_told[DIRECTION_COUNT];
-    enum decoder_id decoder : 8;
+    enum decoder_id decoder : 4;
+
+    enum tristate defers_accept : 2;
+    bool knows_receive_timeout : 1;
+    bool knows_send_timeout : 1;
+    bool born_in_trace : 1; /* its creation was seen, and so is all that is done to it */
+    bool unbound : 1;
+    enum connection_end release_cause : 4;
 
     /* Kept by samples.c. */
     struct {
@@ -59,20 +70,40 @@ struct socket {
         bool shown_unread : 1;
         uint8_t progress_second; /* the low bits of when its progress was last shown */
     } swept;
-    int64_t close_wait_us; /* when that was first seen */
-    int64_t waiting_us;    /* since when unread bytes, or connections to accept, have been seen */
-
-    struct queue_state *queue; /* owned; kept by queues.c, for a listener or a UDP socket */
 
     /* Kept by socket_set.c. */
     unsigned references;
     unsigned calls;     /* of those, by calls in progress */
     unsigned in_flight; /* copies sent to another process, and not yet received */
-    enum connection_end release_cause : 8;
-    int64_t released_us;
-    struct waiting_socket *wait; /* owned; NULL unless it waits */
     struct socket *prev, *next;
+
+    int64_t released_us;
+    int64_t waiting_us; /* since when unread bytes, or connections to accept, have been seen */
 };
+
+_Static_assert(DECODER_COUNT <= 16, "a socket's `decoder` needs more bits");
+
+/* To read. */
+static inline const struct socket_extras *socket_extras(const struct socket *socket)
+{
+    static const struct socket_extras none;
+
+    return socket->extras ? socket->extras : &none;
+}
+
+/* To change. They stay in one place for as long as the socket lives. */
+struct socket_extras *socket_make_extras(struct socket *socket);
+
+/* -1 if it is not known. */
+static inline int64_t socket_timeout_us(const struct socket *socket, enum direction direction)
+{
+    bool is_known =
+        direction == DIRECTION_IN ? socket->knows_receive_timeout : socket->knows_send_timeout;
+
+    return is_known ? socket_extras(socket)->timeouts_us[direction] : -1;
+}
+
+void socket_set_timeout(struct socket *socket, enum direction direction, int64_t timeout_us);
 
 static inline bool socket_is_shown(const struct socket *socket)
 {

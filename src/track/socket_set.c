@@ -18,12 +18,14 @@ struct waiting_socket {
 
 static bool waits_for(const struct socket *socket, enum socket_wait reason)
 {
-    return socket->wait && socket->wait->reason == reason;
+    const struct waiting_socket *wait = socket_extras(socket)->wait;
+
+    return wait && wait->reason == reason;
 }
 
 static void stop_waiting(struct socket_set *set, struct socket *socket)
 {
-    struct waiting_socket *wait = socket->wait;
+    struct waiting_socket *wait = socket_extras(socket)->wait;
 
     if (!wait)
         return;
@@ -31,7 +33,7 @@ static void stop_waiting(struct socket_set *set, struct socket *socket)
     DL_DELETE(set->waiting[wait->reason], wait);
     set->waiting_counts[wait->reason]--;
     free(wait);
-    socket->wait = NULL;
+    socket->extras->wait = NULL;
 }
 
 static void begin_waiting(struct socket_set *set, struct socket *socket, enum socket_wait reason)
@@ -40,7 +42,7 @@ static void begin_waiting(struct socket_set *set, struct socket *socket, enum so
 
     stop_waiting(set, socket);
     *wait = (struct waiting_socket){socket, reason, .until_us = set->now_us + wait_us[reason]};
-    socket->wait = wait;
+    socket_make_extras(socket)->wait = wait;
     set->waiting_counts[reason]++;
     DL_APPEND(set->waiting[reason], wait);
 }

@@ -26,11 +26,11 @@ static void deliver(struct tracker *tracker, struct socket *socket, struct piece
     piece->namespace = tracker_namespace_of(tracker, piece->who);
     piece->has_role = role_of(socket, &piece->role);
     piece->follows_loss = *told != tracker->losses;
-    piece->has_session = socket->tls != NULL;
+    piece->has_session = socket_extras(socket)->tls != NULL;
     piece->is_partial = !socket->born_in_trace;
     *told = tracker->losses;
     socket->decoder = decoder;
-    decoders_take(&tracker->decoders, decoder, &socket->decoder_state, piece);
+    decoders_take(&tracker->decoders, decoder, &socket_make_extras(socket)->decoder_state, piece);
 }
 
 void streams_take_call(struct tracker *tracker, struct socket *socket,
@@ -115,9 +115,10 @@ void streams_note_loss(struct tracker *tracker, struct socket *socket)
 
 void streams_close(struct tracker *tracker, struct socket *socket)
 {
-    if (socket->decoder != DECODER_NONE)
-        decoders_close(&tracker->decoders, socket->decoder, socket->decoder_state, socket->key,
-                       tracker->sockets.now_us);
+    if (socket->decoder == DECODER_NONE)
+        return;
+    decoders_close(&tracker->decoders, socket->decoder, socket->extras->decoder_state, socket->key,
+                   tracker->sockets.now_us);
     socket->decoder = DECODER_NONE;
-    socket->decoder_state = NULL;
+    socket->extras->decoder_state = NULL;
 }

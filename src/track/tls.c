@@ -38,7 +38,7 @@ static void drop_session(struct tls_sessions *sessions, struct tls_session *sess
 {
     if (!session)
         return;
-    session->socket->tls = NULL;
+    session->socket->extras->tls = NULL;
     HASH_DEL(sessions->by_name, session);
     free(session);
 }
@@ -62,7 +62,7 @@ void tls_sessions_deinit(struct tls_sessions *sessions)
 
 void tls_forget_socket(struct tls_sessions *sessions, struct socket *socket)
 {
-    drop_session(sessions, socket->tls);
+    drop_session(sessions, socket_extras(socket)->tls);
 }
 
 static struct tls_session *find_session(const struct tls_sessions *sessions,
@@ -91,7 +91,7 @@ static void bind_session(struct tls_sessions *sessions, struct session_name name
     tls_forget_socket(sessions, socket);
     session->name = name;
     session->socket = socket;
-    socket->tls = session;
+    socket_make_extras(socket)->tls = session;
     /* NOLINTNEXTLINE(clang-analyzer-*): it cannot follow the table. */
     HASH_ADD(hh, sessions->by_name, name, sizeof name, session);
 }
@@ -134,7 +134,7 @@ static bool can_bind(const struct socket *socket, const struct socket_call *call
 {
     return call->message_count > 0 && tls_begins_record(call->messages[0].data) &&
            socket->facts.type == SOCKTYPE_STREAM &&
-           (!socket->tls || socket->tls->name.pid != call->who->pid);
+           (!socket_extras(socket)->tls || socket->extras->tls->name.pid != call->who->pid);
 }
 
 /*
@@ -170,7 +170,7 @@ void tls_note_transfer(struct tracker *tracker, struct socket *socket,
     find_socket(tracker, socket, call);
 
     const struct tls_caller *caller = find_caller(&tracker->tls, call->who->tid);
-    struct tls_session *session = socket->tls;
+    struct tls_session *session = socket_extras(socket)->tls;
     if (!session)
         return;
     /* A read that was already waiting at the attach returns unseen. */

@@ -93,8 +93,8 @@ static void note_opened(struct tracker *tracker, struct socket *socket,
     socket->unbound |= opened->is_unbound;
     if (opened->is_watched) {
         socket->defers_accept = TRI_NO;
-        socket->timeouts_us[DIRECTION_IN] = 0;
-        socket->timeouts_us[DIRECTION_OUT] = 0;
+        socket_set_timeout(socket, DIRECTION_IN, 0);
+        socket_set_timeout(socket, DIRECTION_OUT, 0);
     }
     if (opened->has_arrived && socket->in_flight > 0)
         socket->in_flight--;

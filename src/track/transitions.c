@@ -50,7 +50,7 @@ static void infer_role(struct tracker *tracker, struct socket *socket)
 void transition_meet(struct tracker *tracker, struct socket *socket, const struct reading *reading,
                      int64_t now_us)
 {
-    if (socket->facts.listening || socket->port)
+    if (socket->facts.listening || socket_extras(socket)->port)
         listeners_update(&tracker->listeners, socket, socket->facts.listening);
     if (socket->facts.listening || socket->facts.remote.port == 0)
         return;

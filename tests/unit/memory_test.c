@@ -10,7 +10,7 @@
 #define CONNECTIONS 200000
 
 /* Each is a little above what is measured, so that growth is a decision. */
-#define TRACKER_BYTES 550
+#define TRACKER_BYTES 440
 #define IDLE_BYTES 450
 #define ASKING_CLIENT_BYTES 870
 #define ASKED_SERVER_BYTES 850
