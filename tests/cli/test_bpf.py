@@ -83,6 +83,17 @@ def test_every_tcp_field_is_what_the_kernel_says(tcptrace, either_build):
             assert value == truth[name], name
 
 
+def test_no_field_that_is_shown_without_v_is_left_unread(tcptrace, either_build):
+    trace = tcptrace.run(hooked("tcp_info"), BPF)
+
+    shown = trace.records.one("conn", lport=trace.facts["port"])["tcp"]
+    truth = tcp_info_fields(bytes.fromhex(trace.facts["info"]))
+    assert shown["bytes_received"] >= 90_000 and len(shown) > 15
+    for name in shown.keys() & truth.keys():
+        # The close brings an ACK, so the times since the last may be zero by now.
+        assert shown[name] or not truth[name] or name.startswith("last_"), name
+
+
 @pytest.mark.parametrize("restarts", ["yes", "no"])
 def test_a_call_that_a_signal_interrupts_is_one_call(tcptrace, restarts):
     trace = tcptrace.run(hooked("interrupted", restarts), BPF)

@@ -148,6 +148,7 @@ bool hook_settings_fill(struct hook_settings *settings, const struct live_config
     settings->dns_port = config->dns_port;
     settings->takes_all = config->selectors.all;
     settings->follows_forks = config->follow_forks;
+    settings->is_verbose = config->verbose;
     settings->loaded_ns = (uint64_t)monotonic_us() * NS_PER_US;
     fill_rules(settings, &config->selection);
     if (config->filter)

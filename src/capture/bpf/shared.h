@@ -90,6 +90,7 @@ struct hook_settings {
     bool follows_forks;
     bool takes_all; /* every new process of the namespace is a target */
     bool has_filter;
+    bool is_verbose;
     bool has_socket_hooks; /* they stand in for the syscall hooks, which may be attached later */
     uint8_t ip_version;    /* 4, 6, or 0 for both */
     struct end_filter local;

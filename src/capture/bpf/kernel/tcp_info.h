@@ -1,4 +1,7 @@
-/* What getsockopt(TCP_INFO) would say, from the kernel's struct tcp_sock. */
+/*
+ * What getsockopt(TCP_INFO) would say, from the kernel's struct tcp_sock. Each load is checked for
+ * faults and costs the target, so without -v only the fields of track/kept_info.h are filled.
+ */
 #pragma once
 
 #include "capture/bpf/kernel/maps.h"
@@ -49,21 +52,13 @@ INLINE void report_timers(struct tcp_report *out, const struct tcp_sock *tcp, ui
 {
     const struct inet_connection_sock *connection = (const void *)tcp;
 
-    out->ca_state = (uint8_t)BITS(connection, icsk_ca_state);
     out->retransmits = connection->icsk_retransmits;
-    out->probes = connection->icsk_probes_out;
-    out->backoff = connection->icsk_backoff;
-    out->rto = connection->icsk_rto * settings.jiffy_us;
-    out->ato = BITS(connection, icsk_ack.ato) * settings.jiffy_us;
-    out->rcv_mss = connection->icsk_ack.rcv_mss;
-    out->pmtu = connection->icsk_pmtu_cookie;
     out->last_data_sent = ms_since(now, tcp->lsndtime);
     out->last_data_recv = ms_since(now, connection->icsk_ack.lrcvtime);
     out->last_ack_recv = ms_since(now, tcp->rcv_tstamp);
     out->rtt = tcp->srtt_us >> 3;
     out->rttvar = tcp->mdev_us >> 2;
     out->min_rtt = tcp->rtt_min.s[0].v;
-    out->rcv_rtt = tcp->rcv_rtt_est.rtt_us >> 3;
 }
 
 /* The kernel adds the period that is running to its total only when that ends. */
@@ -85,20 +80,10 @@ INLINE void report_windows(struct tcp_report *out, const struct tcp_sock *tcp)
     int32_t unsent = (int32_t)(tcp->write_seq - tcp->snd_nxt);
 
     out->snd_mss = tcp->mss_cache;
-    out->advmss = tcp->advmss;
     out->unacked = tcp->packets_out;
-    out->sacked = tcp->sacked_out;
-    out->lost = tcp->lost_out;
-    out->retrans = tcp->retrans_out;
     out->rcv_ssthresh = tcp->rcv_ssthresh;
-    out->snd_ssthresh = tcp->snd_ssthresh;
-    out->rcv_space = tcp->rcvq_space.space;
     out->snd_wnd = tcp->snd_wnd;
-    out->rcv_wnd = tcp->rcv_wnd;
     out->notsent_bytes = unsent > 0 ? (uint32_t)unsent : 0;
-    /* Division by zero gives zero here. */
-    out->delivery_rate =
-        (uint64_t)tcp->rate_delivered * tcp->mss_cache * 1000000 / tcp->rate_interval_us;
 }
 
 INLINE void report_totals(struct tcp_report *out, const struct tcp_sock *tcp)
@@ -108,15 +93,43 @@ INLINE void report_totals(struct tcp_report *out, const struct tcp_sock *tcp)
     out->bytes_received = tcp->bytes_received;
     out->bytes_sent = tcp->bytes_sent;
     out->bytes_retrans = tcp->bytes_retrans;
-    out->segs_out = tcp->segs_out;
     out->segs_in = tcp->segs_in;
     out->data_segs_in = tcp->data_segs_in;
     out->data_segs_out = tcp->data_segs_out;
+    out->dsack_dups = tcp->dsack_dups;
+    out->rcv_ooopack = tcp->rcv_ooopack;
+}
+
+INLINE void report_verbose_timers(struct tcp_report *out, const struct tcp_sock *tcp)
+{
+    const struct inet_connection_sock *connection = (const void *)tcp;
+
+    out->ca_state = (uint8_t)BITS(connection, icsk_ca_state);
+    out->probes = connection->icsk_probes_out;
+    out->backoff = connection->icsk_backoff;
+    out->rto = connection->icsk_rto * settings.jiffy_us;
+    out->ato = BITS(connection, icsk_ack.ato) * settings.jiffy_us;
+    out->rcv_mss = connection->icsk_ack.rcv_mss;
+    out->pmtu = connection->icsk_pmtu_cookie;
+    out->rcv_rtt = tcp->rcv_rtt_est.rtt_us >> 3;
+}
+
+INLINE void report_verbose_counts(struct tcp_report *out, const struct tcp_sock *tcp)
+{
+    out->advmss = tcp->advmss;
+    out->sacked = tcp->sacked_out;
+    out->lost = tcp->lost_out;
+    out->retrans = tcp->retrans_out;
+    out->snd_ssthresh = tcp->snd_ssthresh;
+    out->rcv_space = tcp->rcvq_space.space;
+    out->rcv_wnd = tcp->rcv_wnd;
+    out->segs_out = tcp->segs_out;
     out->delivered = tcp->delivered;
     out->delivered_ce = tcp->delivered_ce;
-    out->dsack_dups = tcp->dsack_dups;
     out->reord_seen = tcp->reord_seen;
-    out->rcv_ooopack = tcp->rcv_ooopack;
+    /* Division by zero gives zero here. */
+    out->delivery_rate =
+        (uint64_t)tcp->rate_delivered * tcp->mss_cache * 1000000 / tcp->rate_interval_us;
 }
 
 /* Returns how much of the report this kernel fills. */
@@ -171,16 +184,23 @@ HOT int report_tcp(uint32_t slot, uint64_t sock_address)
 
     __builtin_memset(out, 0, sizeof *out);
     out->state = sock->__sk_common.skc_state;
-    out->pacing_rate = sock->sk_pacing_rate;
-    out->max_pacing_rate = sock->sk_max_pacing_rate;
-    out->reordering = tcp->reordering;
     out->snd_cwnd = tcp->snd_cwnd;
-    socket->tcp_length = report_recent_fields(out, tcp);
+    socket->tcp_length = sizeof *out;
+    if (settings.is_verbose) {
+        out->pacing_rate = sock->sk_pacing_rate;
+        out->max_pacing_rate = sock->sk_max_pacing_rate;
+        out->reordering = tcp->reordering;
+        socket->tcp_length = report_recent_fields(out, tcp);
+    }
     if (out->state == TCP_LISTEN) {
         report_listener(socket, sock);
         return 0;
     }
-    report_options(out, tcp);
+    if (settings.is_verbose) {
+        report_options(out, tcp);
+        report_verbose_timers(out, tcp);
+        report_verbose_counts(out, tcp);
+    }
     report_timers(out, tcp, now);
     report_limits(out, tcp, now);
     report_windows(out, tcp);
