@@ -94,6 +94,7 @@ static bool has_possible_totals(const struct raw_tcp_info *info)
         TCP_FIELD_rwnd_limited_us, TCP_FIELD_sndbuf_limited_us,
     };
 
+#pragma GCC unroll 8
     for (size_t i = 0; i < COUNT_OF(totals); i++) {
         if (tcp_info_field(info, totals[i], 0) > MAX_TOTAL)
             return false;
