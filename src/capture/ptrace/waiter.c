@@ -124,12 +124,18 @@ static bool serve_recent(struct waiter *waiter, int64_t now_us)
 bool waiter_serve(struct waiter *waiter, int64_t now_us)
 {
     bool many = has_many_threads(waiter);
-    bool served = many && serve_recent(waiter, now_us);
 
+    if (waiter->has_served_all) {
+        waiter->has_served_all = false;
+        return false;
+    }
+
+    bool served = many && serve_recent(waiter, now_us);
     if (!many || now_us >= waiter->next_scan_us)
         served |= scan(waiter, now_us);
     if (served)
         waiter->served_us = session_now(waiter->session);
+    waiter->has_served_all = served && !many && !waiter->polls && !waiter->scan_owed;
     return served;
 }
 

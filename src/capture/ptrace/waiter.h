@@ -23,6 +23,7 @@ struct waiter {
     int64_t next_poll_us;
     int64_t served_us;
     bool none_left;
+    bool has_served_all; /* in its latest turn; a SIGCHLD will tell of any later stop */
 
     struct recent_thread {
         pid_t tid;
