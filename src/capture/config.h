@@ -51,6 +51,7 @@ static inline bool selectors_are_given(const struct selectors *selectors)
 struct live_config {
     size_t engine;            /* its place in the table of engines */
     bool engine_is_automatic; /* say which runs, and take `fallback` if `engine` is not available */
+    struct error engine_conflict; /* why the options rule out a cheaper one; may be empty */
     bool has_fallback;
     size_t fallback; /* otherwise it is only suggested */
     const pid_t *pids;

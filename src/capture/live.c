@@ -89,6 +89,9 @@ static void announce_engine(const struct live *live)
     if (live->refusal.message[0])
         notify(&session->notifier, "using --engine=%s, and not %s: %s", live->engine->name,
                engines[session->config->engine]->name, live->refusal.message);
+    else if (session->config->engine_conflict.message[0])
+        notify(&session->notifier, "using --engine=%s, since %s", live->engine->name,
+               session->config->engine_conflict.message);
     else if (session->config->engine_is_automatic)
         notify(&session->notifier, "using --engine=%s", live->engine->name);
 }

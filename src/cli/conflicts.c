@@ -192,13 +192,12 @@ static bool refuse(struct buffer *message, struct error *error)
     return false;
 }
 
-bool conflicts_allow_engine(const struct options *options, size_t engine)
+bool conflicts_allow_engine(const struct options *options, size_t engine, struct error *reason)
 {
     struct buffer message = {0};
-    bool is_lacking = explain_engine(&message, gather_facts(options), engines[engine]);
 
-    buffer_deinit(&message);
-    return !is_lacking;
+    explain_engine(&message, gather_facts(options), engines[engine]);
+    return refuse(&message, reason);
 }
 
 bool conflicts_check(const struct options *options, struct error *error)

@@ -10,4 +10,4 @@ MUST_CHECK bool conflicts_check_rtt_log(const struct options *options, const cha
                                         struct error *error);
 
 /* Whether the engine at this place in the table can do all that the options ask. */
-bool conflicts_allow_engine(const struct options *options, size_t engine);
+bool conflicts_allow_engine(const struct options *options, size_t engine, struct error *reason);

@@ -213,22 +213,23 @@ static void settle(struct options *options)
 static void settle_engine(struct options *options)
 {
     struct live_config *live = &options->live;
+    struct error unused;
 
     if (live->selectors.all) {
         live->engine_is_automatic |= !OPTION_GIVEN(options, ENGINE);
         while (!(engines[live->fallback]->abilities & ABILITY_ALL))
             live->fallback++;
     }
+    /* With --all the options may need more than the fallback has. */
+    live->has_fallback = conflicts_allow_engine(options, live->fallback, &unused);
     for (size_t i = 0; live->engine_is_automatic && i < ENGINE_COUNT; i++) {
         if ((engines[i]->abilities & NEEDS_PRIVILEGE) &&
-            (conflicts_allow_engine(options, i) ||
-             (live->selectors.all && !conflicts_allow_engine(options, live->fallback))))
+            (conflicts_allow_engine(options, i, &live->engine_conflict) ||
+             (live->selectors.all && !live->has_fallback)))
             live->engine = i;
     }
     if (live->selectors.all && live->engine_is_automatic && live->engine == 0)
         live->engine = live->fallback;
-    /* With --all the options may need more than the fallback has. */
-    live->has_fallback = conflicts_allow_engine(options, live->fallback);
 }
 
 static bool check_window(const struct window *window, struct error *error)

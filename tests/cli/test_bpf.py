@@ -231,7 +231,7 @@ def test_auto_takes_bpf_where_it_can_and_says_which(tcptrace, user):
     engines = [trace.records.one("start")["engine"] for trace in traces]
     assert engines == ["bpf", "ptrace", "ptrace"]
     assert all(f"using --engine={name}" in trace.stderr for name, trace in zip(engines, traces))
-    assert "CAP_BPF" in traces[2].stderr
+    assert "since -k" in traces[1].stderr and "CAP_BPF" in traces[2].stderr
 
 
 def test_a_reset_is_shown_when_it_happens(tcptrace):
