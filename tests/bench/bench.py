@@ -72,6 +72,8 @@ def hooked(kind):
     cases = {
         "bpf": run(Rig.briefly, kind, tcptrace(BPF)),
         "bpf -c": run(Rig.briefly, kind, tcptrace(BPF, "-c")),
+        "hooks of bpf": run(Rig.briefly, kind, tcptrace(BPF), hooks_alone=True),
+        "hooks of bpf -c": run(Rig.briefly, kind, tcptrace(BPF, "-c"), hooks_alone=True),
         "bpf --requests -c": run(Rig.briefly, kind, tcptrace(BPF, "--requests", "-c")),
         "bpf -c -e %net": run(Rig.briefly, kind, tcptrace(BPF, "-c", "-e", "%net")),
         "bystander of bpf": run(Rig.briefly, kind, tcptrace(BPF), as_bystander=True),
@@ -108,6 +110,12 @@ def hooked_steadily():
     tools = {"bpf": tcptrace(BPF), "bpf -c": tcptrace(BPF, "-c")}
     cases = {label: run(Rig.steadily, tool, 100_000, 5) for label, tool in tools.items()}
     return Row("eBPF at 100,000 calls a second, with none lost", "a call", cases, [])
+
+
+def pipeline():
+    tools = {"every line": tcptrace(PRELOAD), "-c": tcptrace(PRELOAD, "-c")}
+    cases = {label: run(Rig.pipeline, tool, 100_000, 1) for label, tool in tools.items()}
+    return Row("the pipeline, behind preload", "of CPU a call", cases, [])
 
 
 def idle_connections():
@@ -178,6 +186,7 @@ def all_rows(scratch):
         hooked_tls(),
         hooked_calls(),
         hooked_steadily(),
+        pipeline(),
         idle_connections(),
         idle_threads(),
         duel("stacks: 1,000 of 36 frames", ("deep-stack", 1000, 0), tcptrace("-k"), strace("-k")),

@@ -15,6 +15,7 @@ from harness.waiting import wait_until
 
 LOAD_SECONDS = 2
 MOMENT_SECONDS = 0.3
+RING_SECONDS = 0.06  # The ring has room for this much of a busy server's calls.
 PATIENCE_SECONDS = 600
 STRACE_CALLS = "trace=%net,read,write,readv,writev,sendfile,close"
 
@@ -83,7 +84,7 @@ def worker_of(pid):
     return int(children[0]) if children else pid
 
 
-def watch_server(pid, tool_pid=None):
+def watch_server(pid, tool_pid=None, hooks_alone=False):
     """The time and the CPU time of a request, of which each gets one write or writev."""
 
     def read_counters():
@@ -92,9 +93,13 @@ def watch_server(pid, tool_pid=None):
         return int(writes), time.monotonic(), *times
 
     time.sleep(MOMENT_SECONDS / 3)
+    if hooks_alone:
+        os.kill(tool_pid, signal.SIGSTOP)
     before = read_counters()
-    time.sleep(MOMENT_SECONDS)
+    time.sleep(RING_SECONDS if hooks_alone else MOMENT_SECONDS)
     requests, *spent = (now - was for now, was in zip(read_counters(), before))
+    if hooks_alone:
+        os.kill(tool_pid, signal.SIGCONT)
     return Run(*(seconds / requests for seconds in spent))
 
 
@@ -251,15 +256,18 @@ class Rig:
         pid = getattr(server, "workers", [server.pid])[0]
         return pid, self._processes.start(load, stdout=subprocess.DEVNULL)
 
-    def briefly(self, kind, tool, as_bystander=False):
-        """A moment of "redis", "nginx" or "https" under the tool, between two without it."""
+    def briefly(self, kind, tool, as_bystander=False, hooks_alone=False):
+        """A moment of "redis", "nginx" or "https" under the tool, between two without it.
+
+        With `hooks_alone` the tool is stopped meanwhile, and so costs only what it runs in the kernel.
+        """
         pid, load = self._start_under_load(kind)
         target = self._start_connections(0, 0).pid if as_bystander else pid
         before = watch_server(pid)
         load.signal(signal.SIGSTOP)
         tracer, worker = self._attach_hooks(tool, target)
         load.signal(signal.SIGCONT)
-        run = watch_server(pid, worker)
+        run = watch_server(pid, worker, hooks_alone)
         os.kill(worker, signal.SIGINT if TCPTRACE in tool else signal.SIGKILL)
         tracer.wait()
         if TCPTRACE in tool:
@@ -281,6 +289,19 @@ class Rig:
         self._end(tracer)
         assert "were lost" not in self._output.read_text()[-20_000:], "records were lost"
         assert took < seconds * 1.05, "the workload fell behind"
+        return run
+
+    def pipeline(self, tool, calls_a_second, seconds):
+        """The seconds are the tool's own CPU time for each call of a command."""
+        calls = calls_a_second * seconds
+        work = [built("work"), "paced", calls, calls_a_second]
+        tracer = self._processes.start([*self._wrapper(tool), *work])
+        assert tracer.read_line() == "ready"
+        before = cpu_seconds_of(tracer.pid)
+        tracer.send()
+        tracer.read_line(PATIENCE_SECONDS)
+        run = Run((cpu_seconds_of(tracer.pid) - before) / calls)
+        self._end(tracer)
         return run
 
     def command(self, command):

@@ -96,12 +96,13 @@ static double paced(struct size size)
     struct tcp_pair pair = tcp_pair();
     char bytes[MESSAGE_SIZE] = "";
 
-    MUST(setsockopt(pair.client, SOL_TCP, TCP_NODELAY, &(int){1}, sizeof(int)));
     ready();
     double began = now();
-    for (long i = 0; i < size.count; i += 2) {
+    for (long i = 0; i < size.count; i += 4) {
         MUST(send(pair.client, bytes, sizeof bytes, 0));
         MUST(recv(pair.server, bytes, sizeof bytes, 0));
+        MUST(send(pair.server, bytes, sizeof bytes, 0));
+        MUST(recv(pair.client, bytes, sizeof bytes, 0));
         if (now() < began + (double)i / (double)size.extra)
             usleep(1000);
     }
