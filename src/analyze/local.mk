@@ -48,6 +48,8 @@ libtcptrace_a_SOURCES += \
 	src/analyze/exchange/lease.h \
 	src/analyze/exchange/load.c \
 	src/analyze/exchange/load.h \
+	src/analyze/exchange/location.c \
+	src/analyze/exchange/location.h \
 	src/analyze/exchange/long_poll.c \
 	src/analyze/exchange/long_poll.h \
 	src/analyze/exchange/older.c \
@@ -64,6 +66,8 @@ libtcptrace_a_SOURCES += \
 	src/analyze/exchange/server.h \
 	src/analyze/exchange/socket_events.c \
 	src/analyze/exchange/socket_events.h \
+	src/analyze/exchange/storage.c \
+	src/analyze/exchange/storage.h \
 	src/analyze/exchange/threads.c \
 	src/analyze/exchange/threads.h \
 	src/analyze/exchange/traceparent.c \

@@ -11,9 +11,8 @@
 #define UNENDED_CONNECTIONS 12000
 #define UNENDED_IDLE_US (60 * US_PER_SECOND)
 
-/* Beyond this many, those that have been idle this long are packed, in under half the room. */
-#define UNPACKED_CONNECTIONS 4096
-#define PACKED_IDLE_US US_PER_SECOND
+/* All but so many, the latest to be used, are packed in about a third of the room. */
+#define UNPACKED_CONNECTIONS 1024
 
 /* What a connection's `unsure` records add up to. */
 struct held {
@@ -54,10 +53,9 @@ static void leave(struct open_connections *open, struct followed_connection *con
     free(connection);
 }
 
-static void pack_idle(struct open_connections *open, int64_t now_us)
+static void pack_idle(struct open_connections *open)
 {
-    while (open->by_use && open->by_number.count > UNPACKED_CONNECTIONS &&
-           open->by_use->stats.life.to_us <= amount(now_us) - PACKED_IDLE_US) {
+    while (open->by_use && open->by_number.count > UNPACKED_CONNECTIONS) {
         packed_table_put(&open->idle, open->by_use, PACKED_SIZE);
         leave(open, open->by_use);
     }
@@ -204,7 +202,7 @@ bool open_connections_hold(struct open_connections *open, const struct event *ev
 int64_t open_connections_add(struct open_connections *open, const struct event *event,
                              struct conn_totals *totals, struct lookup_totals *lookups)
 {
-    pack_idle(open, event->ts_us);
+    pack_idle(open);
 
     struct followed_connection *connection = find(open, event->conn);
     bool is_close = event->type == EVENT_SYSCALL && event->op == CLASS_CLOSE;

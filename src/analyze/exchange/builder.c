@@ -6,6 +6,7 @@
 #include "analyze/exchange/dns_waits.h"
 #include "analyze/exchange/preview.h"
 #include "analyze/exchange/socket_events.h"
+#include "analyze/exchange/storage.h"
 #include "analyze/exchange/unread.h"
 
 struct builder {
@@ -34,6 +35,7 @@ static void end_run(struct builder *builder, struct run *run)
     conversations_end_run(&builder->conversations, &builder->workspace, run);
     /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): every run is in the table. */
     HASH_DEL(builder->runs, run);
+    run_free_spares(run);
     free(run);
 }
 
@@ -111,8 +113,8 @@ static void add_call(struct step *step, struct run *run, const struct conversati
     unread_note_own_wait(step, conversation, waited_us);
     thread_add_call(step->thread, call, waited_us);
     step->busy_us = step->thread->history.total.busy_us - busy_before_us;
-    step->follows_own_call = conversation && step->thread->previous_socket == conversation->key.id;
-    step->thread->previous_socket = conversation ? conversation->key.id : 0;
+    step->follows_own_call = conversation && step->thread->previous_socket == conversation->id;
+    step->thread->previous_socket = conversation ? conversation->id : 0;
 }
 
 static void add_thread_event(struct builder *builder, struct run *run, const struct event *event)

@@ -8,6 +8,7 @@
  *
  *   builder.c        runs, and where each record goes
  *   conversations.c  the table of stream sockets
+ *   storage.c        the memory of exchanges; location.c, what sockets have in common
  *   socket_events.c  what each record means for its socket
  *   turns.c          requests and replies, from the direction of the bytes
  *   overlap.c        when there are no turns to go by

@@ -1,5 +1,6 @@
 #include "analyze/exchange/client.h"
 
+#include "analyze/exchange/storage.h"
 #include "analyze/exchange/unread.h"
 #include "analyze/exchange/upstream.h"
 
@@ -74,16 +75,19 @@ static void place_delay(const struct step *step, struct exchange *exchange, int6
     if (conversation_is_unix(conversation)) {
         exchange->far_us = amount(delay_us - time_not_watching(step, exchange));
     } else if (conversation->retrans > exchange->retrans_before) {
-        exchange->out.resent_us = MIN(delay_us, longest_resending_us(exchange));
-        exchange->network_us += exchange->out.resent_us;
+        edit_extras(exchange)->resent_us = MIN(delay_us, longest_resending_us(exchange));
+        exchange->out.network_us += exchange->extras->resent_us;
     } else if (call->tcp.rtt_us > 0 &&
                /* Reading it made room for more, so the kernel no longer knows when it began to
                   come. */
                !(call->bytes >= BULK_BYTES &&
                  amount(call->dur_us) + amount(call->polled_us) < delay_us / 2)) {
-        exchange->out.path_queue_us = MIN(time_in_path_queue(step, exchange), delay_us);
-        exchange->network_us += exchange->out.path_queue_us;
-        exchange->far_us = delay_us - exchange->out.path_queue_us;
+        int64_t queued_us = MIN(time_in_path_queue(step, exchange), delay_us);
+
+        if (queued_us > 0)
+            edit_extras(exchange)->path_queue_us = queued_us;
+        exchange->out.network_us += queued_us;
+        exchange->far_us = delay_us - queued_us;
     }
 }
 
@@ -97,9 +101,9 @@ bool client_settle(const struct step *step, struct exchange *exchange, int64_t u
     conversation->process->migrates |= step->event->tid != exchange->tid && !exchange->partial;
     unsent_us = MIN(unsent_us, gap_us);
     amount_add(&exchange->transfer_us, unsent_us);
-    exchange->network_us = MIN(gap_us - unsent_us, conversation->min_rtt_us);
+    exchange->out.network_us = MIN(gap_us - unsent_us, conversation->min_rtt_us);
     if (!too_soon)
-        place_delay(step, exchange, gap_us - unsent_us - exchange->network_us);
+        place_delay(step, exchange, gap_us - unsent_us - exchange->out.network_us);
     unread_account(step, exchange, arrived_us);
     upstream_end(exchange, step->now_us, exchange->unread_us - exchange->behind_us);
     upstream_note_reply(exchange, step->now_us);
@@ -112,12 +116,12 @@ void client_place_unanswered(struct exchange *exchange, int64_t until_us)
     int64_t waited_us = amount(until_us - exchange->asked_us);
 
     if (conversation->unacked > 0 && conversation->retrans > exchange->retrans_before) {
-        exchange->network_us = exchange->out.resent_us = waited_us;
+        exchange->out.network_us = edit_extras(exchange)->resent_us = waited_us;
     } else if (conversation->unsent == UNSENT_BACKLOG) {
         amount_add(&exchange->transfer_us, waited_us);
     } else if (conversation_is_unix(conversation) || conversation->rtt_us > 0) {
-        exchange->network_us = MIN(waited_us, conversation->min_rtt_us);
-        exchange->far_us = waited_us - exchange->network_us;
+        exchange->out.network_us = MIN(waited_us, conversation->min_rtt_us);
+        exchange->far_us = waited_us - exchange->out.network_us;
     }
 }
 

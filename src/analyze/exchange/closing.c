@@ -6,6 +6,7 @@
 #include "analyze/exchange/older.h"
 #include "analyze/exchange/records.h"
 #include "analyze/exchange/server.h"
+#include "analyze/exchange/storage.h"
 #include "analyze/exchange/transfer.h"
 #include "analyze/exchange/upstream.h"
 
@@ -34,9 +35,7 @@ static void release(struct workspace *workspace, struct exchange *exchange)
     keep_open(workspace, exchange);
     upstream_forget(exchange);
     exchange->conversation->exchange = NULL;
-    free(exchange->decoding);
-    free(exchange->stack);
-    free(exchange);
+    exchange_destroy(exchange);
 }
 
 void discard_exchange(struct workspace *workspace, struct exchange *exchange, int64_t now_us)
@@ -60,8 +59,8 @@ static bool follows_hello(const struct conversation *conversation)
 bool exchange_may_await_more(const struct exchange *exchange)
 {
     return follows_hello(exchange->conversation) && exchange->conversation->turns > 1 &&
-           exchange->reply_pauses == 0 && exchange->reply_bytes <= PREAMBLE_BYTES &&
-           exchange->far_us + exchange->own_us < SLOW_US;
+           exchange->extras->reply_pauses == 0 && exchange->reply_bytes <= PREAMBLE_BYTES &&
+           exchange->far_us + exchange_own_us(exchange) < SLOW_US;
 }
 
 bool exchange_is_relayed(const struct exchange *exchange)
@@ -78,15 +77,15 @@ bool exchange_is_relayed(const struct exchange *exchange)
  */
 static int64_t judge_stream(struct exchange *exchange, enum sequel sequel)
 {
-    int64_t rest_us = exchange->latest_us - exchange->pause.from_us;
+    int64_t rest_us = exchange->latest_us - exchange->extras->pause.from_us;
     bool is_client = conversation_is_client(exchange->conversation);
 
     if (is_client && sequel == SEQUEL_AT_ONCE && exchange->out.parent &&
         !exchange->conversation->unsure && !exchange_is_relayed(exchange))
-        exchange->out.bulk_paused_us = rest_us;
-    else if (exchange->reply_bytes <= (int64_t)exchange->reply_pauses * PREAMBLE_BYTES)
+        edit_extras(exchange)->bulk_paused_us = rest_us;
+    else if (exchange->reply_bytes <= (int64_t)exchange->extras->reply_pauses * PREAMBLE_BYTES)
         return is_client && sequel != SEQUEL_NOTHING ? exchange->latest_us
-                                                     : exchange->pause.from_us;
+                                                     : exchange->extras->pause.from_us;
     amount_add(&exchange->transfer_us, rest_us);
     return exchange->latest_us;
 }
@@ -102,24 +101,26 @@ static int64_t judge_pause(struct workspace *workspace, struct exchange *exchang
     const struct conversation *conversation = exchange->conversation;
     bool is_client = conversation_is_client(conversation);
     bool went_on = sequel == SEQUEL_AT_ONCE;
-    int64_t paused_us = period_us(exchange->pause);
+    int64_t paused_us = period_us(exchange->extras->pause);
 
-    if (is_client && !went_on)
-        exchange->out.bulk_paused_us = 0;
-    if (exchange->reply_pauses == 0)
+    if (!went_on && exchange->extras->bulk_paused_us > 0)
+        edit_extras(exchange)->bulk_paused_us = 0;
+    if (exchange->extras->reply_pauses == 0)
         return exchange->latest_us;
-    if (exchange->reply_pauses > 1 || !(went_on || follows_hello(conversation)))
+    if (exchange->extras->reply_pauses > 1 || !(went_on || follows_hello(conversation)))
         return judge_stream(exchange, sequel);
-    amount_add(&exchange->transfer_us, exchange->latest_us - exchange->pause.to_us);
+    amount_add(&exchange->transfer_us, exchange->latest_us - exchange->extras->pause.to_us);
     if (is_client && exchange->far_us < SLOW_US &&
-        is_peer_nagle(conversation, PREAMBLE_BYTES, exchange->pause)) {
-        write_symptom(workspace, conversation, SYMPTOM_PEER_NAGLE, exchange->pause);
+        is_peer_nagle(conversation, PREAMBLE_BYTES, exchange->extras->pause)) {
+        write_symptom(workspace, conversation, SYMPTOM_PEER_NAGLE, exchange->extras->pause);
         amount_add(&exchange->transfer_us, paused_us);
+    } else if (is_client) {
+        amount_add(&exchange->far_us, paused_us);
     } else {
-        amount_add(&exchange->far_us, is_client ? paused_us : exchange->pause_upstream_us);
-        amount_add(&exchange->own_us, is_client ? 0 : paused_us - exchange->pause_upstream_us);
+        amount_add(&exchange->far_us, exchange->extras->pause_upstream_us);
+        amount_add(&exchange->in.own_us, paused_us - exchange->extras->pause_upstream_us);
     }
-    exchange->replied_us = exchange->pause.to_us;
+    exchange->replied_us = exchange->extras->pause.to_us;
     return exchange->latest_us;
 }
 
@@ -127,7 +128,7 @@ static int64_t judge_pause(struct workspace *workspace, struct exchange *exchang
 static bool was_first_push(const struct exchange *exchange, enum sequel sequel)
 {
     return conversation_is_client(exchange->conversation) && exchange->request_bytes == 0 &&
-           !exchange->partial && (sequel != SEQUEL_AT_ONCE || exchange->reply_pauses > 0);
+           !exchange->partial && (sequel != SEQUEL_AT_ONCE || exchange->extras->reply_pauses > 0);
 }
 
 static enum sequel sequel_at(const struct exchange *exchange, int64_t next_us)
@@ -162,7 +163,7 @@ void close_answered_children(struct workspace *workspace, struct exchange *reque
 
     if (conversation_is_client(request->conversation))
         return;
-    DL_FOREACH_SAFE2 (request->in.children, child, next, out.next_sibling) {
+    DL_FOREACH_SAFE2 (request->in.upstream->children, child, next, out.next_sibling) {
         if (child->phase == EXCHANGE_REPLYING && !child->is_decoded)
             write_answered(workspace, child, sequel_at(child, request->replied_us));
     }
@@ -171,7 +172,7 @@ void close_answered_children(struct workspace *workspace, struct exchange *reque
 static void close_decoded(struct workspace *workspace, struct conversation *conversation,
                           enum exchange_outcome outcome, int64_t now_us)
 {
-    while (conversation->decoded) {
+    while (conversation->extras->decoded) {
         close_answered_children(workspace, conversation->exchange);
         decoded_end(workspace, conversation->exchange, outcome, now_us);
     }
@@ -209,7 +210,7 @@ static bool may_have_met_failure(const struct exchange *exchange)
 
     return !conversation_is_client(conversation) && exchange->phase == EXCHANGE_ASKING &&
            exchange->request_bytes != QUIT_BYTES &&
-           conversation->process->load.totals.failures > exchange->in.load.failures;
+           conversation->process->load.totals.failures > exchange->in.upstream->load.failures;
 }
 
 static bool is_goodbye(const struct exchange *exchange, enum exchange_outcome outcome,
@@ -236,10 +237,10 @@ static bool is_goodbye(const struct exchange *exchange, enum exchange_outcome ou
 static bool expects_no_reply(const struct exchange *exchange)
 {
     const struct conversation *conversation = exchange->conversation;
-    bool is_awaited =
-        conversation_is_client(conversation) ? exchange->out.awaited : exchange->in.queries > 0;
+    bool is_awaited = conversation_is_client(conversation) ? exchange->out.awaited
+                                                           : exchange->in.upstream->queries > 0;
 
-    if (exchange->request_pauses >= STREAM_PAUSES && !conversation_is_two_way(conversation))
+    if (exchange->extras->request_pauses >= STREAM_PAUSES && !conversation_is_two_way(conversation))
         return true;
     return !is_awaited && !exchange->partial && conversation->turns > 1 &&
            exchange->between_us < SLOW_US + conversation->min_rtt_us &&
@@ -271,7 +272,7 @@ static void close_unanswered(struct workspace *workspace, struct exchange *excha
         server_settle(workspace, exchange, NULL, now_us);
         /* It may be waiting for a connection that has hung since before the trace. */
         if (outcome == OUTCOME_OPEN && conversation->process->has_older_hang)
-            exchange->own_us = MIN(exchange->own_us, exchange->in.usage.cpu_us);
+            exchange->in.own_us = MIN(exchange->in.own_us, exchange->in.usage.cpu_us);
     } else if (exchange->unread_us > 0) {
         /* A sample found it unread, and no call has read it since. */
         exchange->unread_us = now_us - exchange->began_us;
@@ -301,7 +302,7 @@ static enum sequel sequel_of_end(const struct exchange *exchange, enum exchange_
                                  int64_t now_us)
 {
     bool may_have_subscribed = conversation_is_client(exchange->conversation) &&
-                               exchange->reply_pauses > 0 && !exchange->out.serving;
+                               exchange->extras->reply_pauses > 0 && !exchange->out.serving;
 
     if (outcome == OUTCOME_OPEN || now_us - exchange->latest_us >= SLOW_US)
         return SEQUEL_NOTHING;

@@ -18,6 +18,7 @@
 
 #include "analyze/exchange/call_cost.h"
 #include "analyze/exchange/coverage.h"
+#include "analyze/exchange/location.h"
 #include "analyze/exchange/threads.h"
 #include "analyze/thresholds.h"
 #include "event/request.h"
@@ -41,40 +42,44 @@ struct outbound {
     struct exchange *prev_sibling, *next_sibling;
     int64_t parent_id; /* 0 if it has none */
     int64_t pool_us;
-    int64_t resent_us;
-    int64_t path_queue_us;
-    int64_t bulk_paused_us;
+    int64_t network_us;
     int32_t rtt_before_us;
-    int16_t pool_slot;
     int16_t pool_size;
-    uint8_t count; /* enum upstream_count */
-    uint8_t link;  /* enum link_basis */
-    bool serving;
-    bool awaited;
-    bool awaited_more; /* a thread went on waiting after the reply had begun */
+    int8_t pool_slot;
+    enum upstream_count count : 2;
+    enum link_basis link : 2;
+    bool serving : 1;
+    bool awaited : 1;
+    bool awaited_more : 1; /* a thread went on waiting after the reply had begun */
 };
 
-struct inbound {
+/* What a request needs only in a process that asks other servers. */
+struct upstream_use {
     struct exchange *children;
     struct conversation *held; /* the first outbound connection that it used */
     struct load_totals load;   /* as it was read, or as the reply's latest piece was sent */
-    struct usage usage;        /* its thread's totals when it was read; then what it used */
-    int64_t covered_until_us;  /* linked time is counted up to here */
+    int64_t covered_until_us;  /* see request_covered_until_us() */
     int64_t saturated_us;      /* the load's total, at that time */
     int64_t doubt_us;          /* waited for a full pool, or beside another thread's exchange */
-    int64_t full_us;           /* transfer_full_us(), as it was read */
     int64_t replies_unread_us; /* of its linked time */
-    int64_t runq_us;           /* of its thread, from its arrival on, as is the next */
-    int32_t calls;
     int32_t open_children;
     int32_t queries;
-    bool counted; /* in the load */
+};
+
+struct inbound {
+    const struct upstream_use *upstream; /* see storage.h */
+    struct usage usage;      /* its thread's totals when it was read; then what it used */
+    int64_t requests_before; /* its process's total, as it was read */
+    int64_t own_us;
+    int64_t runq_us; /* of its thread, from its arrival on, as is the next */
+    int32_t calls;
+    bool counted;    /* in the load */
+    bool incomplete; /* the server is waiting for more of the request */
     bool has_usage;
-    bool met_failure; /* of an upstream, and so may have waited before trying again */
-    bool incomplete;  /* the server is waiting for more of the request */
-    bool was_idle;    /* it was slow, though nothing was computed or asked for it */
-    bool may_have_timed_out;
-    bool is_deserted; /* by a client that had been waiting */
+    bool met_failure : 1; /* of an upstream, and so may have waited before trying again */
+    bool was_idle : 1;    /* it was slow, though nothing was computed or asked for it */
+    bool may_have_timed_out : 1;
+    bool is_deserted : 1; /* by a client that had been waiting */
 };
 
 /* What --requests knows of an exchange. */
@@ -88,11 +93,31 @@ struct decoding {
     bool is_pipelined;
 };
 
+/* What only an option or some trouble gives an exchange. */
+struct exchange_extras {
+    struct event *stack;       /* with -k: a copy of the call that began it */
+    struct decoding *decoding; /* owned; may be NULL */
+    int64_t stalled_us;
+    int32_t request_pauses;
+    int32_t reply_pauses;
+
+    /* The first pause in a reply that began with a few bytes. Later events say what it was. */
+    struct period pause;
+
+    /* A server's. */
+    int64_t pause_upstream_us; /* what passed of that pause with an upstream outstanding */
+    int64_t full_us;           /* how long its socket had had no room, as it was read */
+
+    /* A client's. */
+    int64_t resent_us;
+    int64_t path_queue_us;
+    int64_t bulk_paused_us;
+};
+
 struct exchange {
     struct conversation *conversation;
     struct exchange *prev, *next; /* in its process's requests, or in the builder's replying */
-    struct event *stack;          /* with -k: a copy of the call that began it */
-    struct decoding *decoding;    /* owned; may be NULL */
+    const struct exchange_extras *extras; /* see storage.h */
     int64_t id;
 
     int64_t began_us;
@@ -103,33 +128,25 @@ struct exchange {
     int64_t request_bytes;
     int64_t reply_bytes;
 
-    int64_t network_us;
     int64_t unread_us;
     int64_t transfer_us;
     int64_t far_us; /* at the peer for a client, and upstream for a server */
-    int64_t own_us;
     int64_t behind_us;
-    int64_t stalled_us;
-
-    /* The first pause in a reply that began with a few bytes. Later events say what it was. */
-    struct period pause;
-    int64_t pause_upstream_us; /* of a server's: what passed with an upstream outstanding */
 
     pid_t tid;
     int32_t retrans_before;
-    int32_t pieces; /* calls, in the present turn */
-    int32_t request_pauses;
-    int32_t reply_pauses;
     int32_t last_piece_bytes;
-    uint8_t phase; /* enum exchange_phase */
-    bool partial;
+    uint8_t pieces; /* calls in the present turn, as far as it can count */
+    uint8_t phase;  /* enum exchange_phase */
     bool is_listed;
-    bool is_long_poll;
-    bool had_excuse;  /* one pause in its request has been put down to Nagle or a control frame */
-    bool is_decoded;  /* the decoder will say when it ends (decoded.h) */
-    bool is_doubtful; /* OLDER: the kernel's clock cannot tell which end spoke last */
+    bool partial : 1;
+    bool is_long_poll : 1;
+    bool
+        had_excuse : 1; /* one pause in its request has been put down to Nagle or a control frame */
+    bool is_decoded : 1;  /* the decoder will say when it ends (decoded.h) */
+    bool is_doubtful : 1; /* OLDER: the kernel's clock cannot tell which end spoke last */
 
-    /* By its conversation's role. */
+    /* By its conversation's role. The other's is not allocated. */
     union {
         struct outbound out;
         struct inbound in;
@@ -152,6 +169,7 @@ struct run {
     int64_t began_us;
     int64_t latest_us;
     int64_t exchanges;
+    struct exchange *spare_outbound, *spare_inbound; /* zeroed for reuse; each may be NULL */
     int64_t queue_seen_us; /* when a queue on the path was last beyond doubt */
     uint16_t losses;       /* `lost` records so far; it may wrap */
     bool saw_its_end; /* its `stop` is the recording's own, so blocked threads were looked for */
@@ -169,36 +187,31 @@ struct lease {
     pid_t tid;
 };
 
-/* What overlap.c remembers of a conversation. */
-struct overlap {
-    int32_t signs;
-    int32_t refills;
-    struct turn_sizes {
-        uint16_t request_bytes; /* 0 if it was larger than this holds, as is the next */
-        uint16_t reply_bytes;
-    } turns[2];         /* the latest first */
-    uint8_t calm_turns; /* since the latest sign; it may wrap */
-    bool has_request_pause;
-    bool has_reply_pause;
+struct turn_sizes {
+    uint16_t request_bytes; /* 0 if it was larger than this holds, as is the next */
+    uint16_t reply_bytes;
 };
 
-struct conversation {
-    struct task_key key; /* the id is `conn`, or a Unix socket's inode negated */
-    struct conversation *prev, *next;
-    struct run *run;
-    struct process *process;
-    struct exchange *exchange;
+/* What few conversations need. */
+struct conversation_extras {
     struct decoding *decoded;  /* the open requests, the oldest first */
     int64_t last_request;      /* the number of the newest so far */
     struct transfer *transfer; /* NULL until much is sent or received at once */
     struct lease *lease;       /* NULL until a request uses it */
+    int32_t overlap_signs;
+    int32_t overlap_refills;
+};
 
-    char *name;   /* the host or the path; may be NULL */
-    char *cgroup; /* may be NULL, as may container */
-    char *container;
-    struct endpoint local;
+struct conversation {
+    struct run *run; /* with the next, its key */
+    int64_t id;      /* `conn`, or a Unix socket's inode negated */
+    struct conversation *prev, *next;
+    struct process *process;
+    struct exchange *exchange;
+    const struct conversation_extras *extras; /* see storage.h */
+
+    const struct location *location;
     struct endpoint remote;
-    uint32_t netns;
     int fd;
 
     int64_t idle_since_us; /* its opening, or its latest bytes; 0 if neither was seen */
@@ -206,7 +219,7 @@ struct conversation {
     int64_t moved_bytes;
     int32_t turns;
     int32_t answered;
-    struct overlap overlap;
+    struct turn_sizes past_turns[2]; /* the latest first */
 
     /* From the latest reading. */
     int32_t rtt_us;
@@ -218,10 +231,12 @@ struct conversation {
     uint8_t state; /* enum tcp_state */
     bool fresh;    /* an RTT has been measured since the last exchange was written */
 
+    uint16_t local_port;
     uint16_t losses;        /* its run's, when it was last used */
     uint16_t poll_bytes;    /* a client's request that has been seen to time out; 0 if none */
     uint8_t unasked_bytes;  /* of the server's latest message, if that was small and unprompted */
     uint8_t quick_turns;    /* since the latest slow one */
+    uint8_t calm_turns;     /* since the latest sign of overlap; it may wrap */
     uint8_t brief_replies;  /* a server's in a row, each of a few segments */
     uint8_t role;           /* enum role */
     uint8_t unsent;         /* enum unsent_reason */
@@ -232,7 +247,9 @@ struct conversation {
     bool multiplexed : 1;
     bool multiplexed_told : 1; /* it has replies, so it is no one-way stream, and a symptom says so
                                 */
-    bool queue_stalled : 1;    /* its wait to be accepted was a stall's doing */
+    bool has_request_pause : 1;
+    bool has_reply_pause : 1;
+    bool queue_stalled : 1; /* its wait to be accepted was a stall's doing */
     bool was_receiving : 1;
     bool is_awaited : 1; /* a thread has waited on it in particular, since its latest bytes */
     bool broken : 1;
@@ -294,7 +311,7 @@ struct step {
 
 static inline bool conversation_is_unix(const struct conversation *conversation)
 {
-    return conversation->key.id < 0;
+    return conversation->id < 0;
 }
 
 static inline bool conversation_is_client(const struct conversation *conversation)
@@ -306,6 +323,23 @@ static inline bool conversation_is_client(const struct conversation *conversatio
 static inline bool conversation_is_two_way(const struct conversation *conversation)
 {
     return conversation->answered >= 4 || conversation->talks_back;
+}
+
+static inline void exchange_count_piece(struct exchange *exchange)
+{
+    if (exchange->pieces < UINT8_MAX)
+        exchange->pieces++;
+}
+
+static inline int64_t exchange_own_us(const struct exchange *exchange)
+{
+    return conversation_is_client(exchange->conversation) ? 0 : exchange->in.own_us;
+}
+
+/* A request's linked time is counted up to here. */
+static inline int64_t request_covered_until_us(const struct exchange *request)
+{
+    return MAX(request->in.upstream->covered_until_us, request->asked_us);
 }
 
 /* Whether a gap after a message's first `bytes` is its sender's wait for a delayed ACK. */

@@ -5,16 +5,25 @@
 #include "analyze/exchange/closing.h"
 #include "analyze/exchange/lease.h"
 #include "analyze/exchange/records.h"
+#include "analyze/exchange/storage.h"
 #include "analyze/exchange/transfer.h"
 
 /* No record ends a Unix socket that its process never closes, so this many are kept at most. */
 #define UNENDED_CONVERSATIONS 12000
 
-_Static_assert(offsetof(struct conversation, key) == 0, "the index needs the key first");
+struct conversation_key {
+    struct run *run;
+    int64_t id;
+};
+
+_Static_assert(offsetof(struct conversation, run) == offsetof(struct conversation_key, run) &&
+                   offsetof(struct conversation, id) == offsetof(struct conversation_key, id),
+               "the index needs the key first");
 
 void conversations_deinit(struct conversations *table)
 {
     index_deinit(&table->by_key);
+    locations_deinit(&table->locations);
 }
 
 static bool is_connect(const struct event *event)
@@ -71,34 +80,66 @@ static bool can_begin(struct conversations *table, const struct step *step)
     return conn_limit_admits(&table->limit, event->conn, table->by_key.count);
 }
 
-static void learn(struct conversation *conversation, const struct event *event)
+static const char *name_in(const struct event *event, const struct conversation *conversation)
 {
-    const char *name = conversation_is_unix(conversation) ? event->path : event->host;
+    return conversation_is_unix(conversation) ? event->path : event->host;
+}
 
-    if (conversation->local.port == 0)
-        conversation->local = (struct endpoint){event->laddr, (uint16_t)event->lport};
+/* Each part of a location is taken from the first record that has it. */
+static void learn_location(struct conversations *table, struct conversation *conversation,
+                           const struct event *event)
+{
+    const struct location *known = conversation->location;
+    struct location location = known ? *known : (struct location){0};
+
+    if (conversation->local_port == 0)
+        location.local_address = event->laddr;
+    if (!location.name)
+        location.name = name_in(event, conversation);
+    if (!location.cgroup && event->cgroup) {
+        location.cgroup = event->cgroup;
+        location.container = event->container;
+    }
+    if (location.netns == 0)
+        location.netns = (uint32_t)event->netns;
+    conversation->location = locations_take(&table->locations, &location);
+    locations_release(&table->locations, known);
+}
+
+static bool may_add_to_location(const struct event *event, const struct conversation *conversation)
+{
+    const struct location *location = conversation->location;
+
+    return (!location->name && name_in(event, conversation)) ||
+           (event->cgroup && !location->cgroup) || (event->netns != 0 && location->netns == 0) ||
+           (conversation->local_port == 0 &&
+            !ip_address_equal(&location->local_address, &event->laddr));
+}
+
+static void learn(struct conversations *table, struct conversation *conversation,
+                  const struct event *event)
+{
+    if (may_add_to_location(event, conversation))
+        learn_location(table, conversation, event);
+    if (conversation->local_port == 0)
+        conversation->local_port = (uint16_t)event->lport;
     if (conversation->remote.port == 0)
         conversation->remote = (struct endpoint){event->raddr, (uint16_t)event->rport};
-    if (name && !conversation->name)
-        conversation->name = keep_text(name);
-    if (event->cgroup && !conversation->cgroup) {
-        conversation->cgroup = keep_text(event->cgroup);
-        conversation->container = keep_text(event->container);
-    }
-    if (conversation->netns == 0)
-        conversation->netns = (uint32_t)event->netns;
     if (EVENT_HAS(event, fd))
         conversation->fd = (int)small_amount(is_accept(event) ? event->ret : event->fd);
 }
 
 static struct conversation *begin(struct conversations *table, const struct step *step,
-                                  struct run *run, struct task_key key)
+                                  struct conversation_key key)
 {
+    struct run *run = key.run;
     const struct event *event = step->event;
     struct conversation *conversation = xcalloc(1, sizeof(*conversation));
 
-    conversation->key = key;
     conversation->run = run;
+    conversation->id = key.id;
+    conversation->extras = &no_conversation_extras;
+    learn_location(table, conversation, event);
     conversation->fd = -1;
     conversation->losses = run->losses;
     conversation->process = process_retain(step->thread->process);
@@ -180,22 +221,22 @@ static void resume_after_loss(struct conversation *conversation, const struct st
 struct conversation *conversations_get(struct conversations *table, const struct step *step,
                                        struct run *run)
 {
-    struct task_key key = {run->number, number_of(step->event)};
+    struct conversation_key key = {run, number_of(step->event)};
     struct conversation *conversation = table->latest;
 
     if (key.id == 0)
         return NULL;
-    if (!conversation || conversation->key.id != key.id || conversation->key.run != key.run)
+    if (!conversation || conversation->id != key.id || conversation->run != run)
         conversation = index_find(&table->by_key, &key, sizeof(key));
     if (!conversation && !can_begin(table, step))
         return NULL;
     if (!conversation) {
         retire_oldest(table, step);
-        conversation = begin(table, step, run, key);
+        conversation = begin(table, step, key);
     }
     resume_after_loss(conversation, step);
     follow_process(conversation, step);
-    learn(conversation, step->event);
+    learn(table, conversation, step->event);
     table->latest = conversation;
     return conversation;
 }
@@ -229,13 +270,12 @@ void conversations_end(struct conversations *table, struct workspace *workspace,
     transfer_finish(workspace, conversation);
     lease_destroy(conversation);
     process_release(&workspace->threads, conversation->process);
-    index_remove(&table->by_key, conversation, sizeof(conversation->key));
+    index_remove(&table->by_key, conversation, sizeof(struct conversation_key));
     /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): every conversation is in the list. */
     DL_DELETE(table->all, conversation);
     table->latest = NULL;
-    free(conversation->name);
-    free(conversation->cgroup);
-    free(conversation->container);
+    locations_release(&table->locations, conversation->location);
+    conversation_free_extras(conversation);
     free(conversation);
 }
 

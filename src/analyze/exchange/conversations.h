@@ -10,6 +10,7 @@ struct conversations {
     struct index by_key;
     struct conversation *all; /* in order of arrival */
     struct conversation *latest;
+    struct locations locations;
     struct conn_limit limit;
 };
 

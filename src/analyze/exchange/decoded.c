@@ -3,6 +3,7 @@
 #include "analyze/exchange/client.h"
 #include "analyze/exchange/records.h"
 #include "analyze/exchange/server.h"
+#include "analyze/exchange/storage.h"
 #include "analyze/exchange/traceparent.h"
 #include "analyze/exchange/transfer.h"
 #include "analyze/exchange/upstream.h"
@@ -10,19 +11,21 @@
 void decoded_add(struct exchange *exchange, const struct request *request)
 {
     struct conversation *conversation = exchange->conversation;
+    struct conversation_extras *extras = edit_conversation_extras(conversation);
+    struct decoding *decoding = xcalloc(1, sizeof(*decoding));
 
-    exchange->decoding = xcalloc(1, sizeof(*exchange->decoding));
-    exchange->decoding->request = *request;
-    exchange->decoding->exchange = exchange;
-    exchange->decoding->turn = conversation->turns;
+    decoding->request = *request;
+    decoding->exchange = exchange;
+    decoding->turn = conversation->turns;
+    edit_extras(exchange)->decoding = decoding;
     exchange->is_decoded = true;
-    DL_APPEND(conversation->decoded, exchange->decoding);
-    conversation->exchange = conversation->decoded->exchange;
+    DL_APPEND(extras->decoded, decoding);
+    conversation->exchange = extras->decoded->exchange;
 }
 
 struct exchange *decoded_find(const struct conversation *conversation, int64_t number)
 {
-    const struct decoding *each = conversation->decoded;
+    const struct decoding *each = conversation->extras->decoded;
 
     if (each && each->prev->request.number == number)
         return each->prev->exchange;
@@ -34,26 +37,25 @@ struct exchange *decoded_find(const struct conversation *conversation, int64_t n
 static void unlist(struct exchange *exchange)
 {
     struct conversation *conversation = exchange->conversation;
+    struct conversation_extras *extras = edit_conversation_extras(conversation);
 
     /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a decoded exchange is in the list. */
-    DL_DELETE(conversation->decoded, exchange->decoding);
+    DL_DELETE(extras->decoded, exchange->extras->decoding);
     exchange->is_decoded = false;
-    conversation->exchange = conversation->decoded ? conversation->decoded->exchange : NULL;
+    conversation->exchange = extras->decoded ? extras->decoded->exchange : NULL;
 }
 
 static void release(struct exchange *exchange)
 {
     unlist(exchange);
     upstream_forget(exchange);
-    free(exchange->decoding);
-    free(exchange->stack);
-    free(exchange);
+    exchange_destroy(exchange);
 }
 
 static void settle_unanswered(struct workspace *workspace, struct exchange *exchange,
                               int64_t now_us)
 {
-    const struct request *request = &exchange->decoding->request;
+    const struct request *request = &exchange->extras->decoding->request;
 
     if (conversation_is_client(exchange->conversation)) {
         client_settle_unanswered(exchange, now_us);
@@ -81,7 +83,7 @@ void decoded_end(struct workspace *workspace, struct exchange *exchange,
                  enum exchange_outcome outcome, int64_t now_us)
 {
     struct conversation *conversation = exchange->conversation;
-    struct request *request = &exchange->decoding->request;
+    struct request *request = &exchange->extras->decoding->request;
     bool is_client = conversation_is_client(conversation);
 
     now_us = MAX(now_us, exchange->latest_us);
@@ -102,8 +104,8 @@ void decoded_end(struct workspace *workspace, struct exchange *exchange,
         transfer_end_exchange(workspace, exchange);
     }
     if (!is_client)
-        exchange->decoding->caller_id = traceparent_find_caller(workspace, exchange);
-    hold_up_the_next(exchange->decoding->next, now_us);
+        exchange->extras->decoding->caller_id = traceparent_find_caller(workspace, exchange);
+    hold_up_the_next(exchange->extras->decoding->next, now_us);
     write_exchange(workspace, exchange, outcome, now_us);
     release(exchange);
 }
@@ -120,8 +122,8 @@ static void drop(struct workspace *workspace, struct exchange *exchange, int64_t
 void decoded_drop_all(struct workspace *workspace, struct conversation *conversation,
                       int64_t now_us)
 {
-    while (conversation->decoded)
-        drop(workspace, conversation->decoded->exchange, now_us); /* NOLINT(*.Malloc) */
+    while (conversation->extras->decoded)
+        drop(workspace, conversation->extras->decoded->exchange, now_us); /* NOLINT(*.Malloc) */
 }
 
 static void write_left_out(struct workspace *workspace, const struct conversation *conversation,
@@ -130,7 +132,7 @@ static void write_left_out(struct workspace *workspace, const struct conversatio
     struct event symptom = symptom_on(conversation, SYMPTOM_LEFT_OUT, period_ending(now_us, 0));
     const struct decoding *each = NULL;
 
-    DL_COUNT(conversation->decoded, each, symptom.count);
+    DL_COUNT(conversation->extras->decoded, each, symptom.count);
     event_emit(&workspace->out, &symptom);
 }
 
@@ -138,7 +140,7 @@ void decoded_hand_back(struct workspace *workspace, struct conversation *convers
                        bool keeps_names, int64_t now_us)
 {
     struct exchange *oldest = conversation->exchange;
-    bool was_alone = !oldest->decoding->next;
+    bool was_alone = !oldest->extras->decoding->next;
 
     unlist(oldest);
     if (keeps_names && !was_alone)
@@ -147,7 +149,7 @@ void decoded_hand_back(struct workspace *workspace, struct conversation *convers
     conversation->exchange = oldest;
     /* The turn that ends it will be that of the last request. */
     if (!keeps_names || !was_alone) {
-        free(oldest->decoding);
-        oldest->decoding = NULL;
+        free(oldest->extras->decoding);
+        edit_extras(oldest)->decoding = NULL;
     }
 }

@@ -4,8 +4,8 @@
 static uint32_t server_of(const struct conversation *conversation)
 {
     const struct endpoint *remote = &conversation->remote;
-    uint64_t hash = conversation_is_unix(conversation) && conversation->name
-                        ? hash_name(conversation->name)
+    uint64_t hash = conversation_is_unix(conversation) && conversation->location->name
+                        ? hash_name(conversation->location->name)
                         : remote->port;
 
     for (size_t i = 0; i < sizeof remote->address.bytes; i++)
@@ -26,7 +26,7 @@ bool habits_expect_reply(const struct workspace *workspace, const struct exchang
     uint32_t server = server_of(conversation);
 
     return exchange->phase == EXCHANGE_ASKING && !conversation->process->serves &&
-           exchange->request_pauses == 0 && !is_control_frame(exchange->request_bytes) &&
+           exchange->extras->request_pauses == 0 && !is_control_frame(exchange->request_bytes) &&
            (conversation_is_two_way(conversation) ||
             workspace->repliers[server % REPLIER_SLOTS] == server);
 }

@@ -1,5 +1,7 @@
 #include "analyze/exchange/lease.h"
 
+#include "analyze/exchange/storage.h"
+
 /* A shorter loan is only a query, and those follow each other closely by chance. */
 #define LEAST_LOAN_US MS(5)
 
@@ -12,7 +14,7 @@ static bool is_handover(const struct lease *lease, int64_t released_us)
 static void drop(struct exchange **request)
 {
     if (*request)
-        (*request)->in.held = NULL;
+        edit_upstream(*request)->held = NULL;
     *request = NULL;
 }
 
@@ -20,12 +22,14 @@ void lease_take(struct exchange *parent, struct exchange *child, int64_t waited_
 {
     struct conversation *conversation = child->conversation;
 
-    if (parent->in.held || parent->in.queries > 1 || child->phase != EXCHANGE_ASKING)
+    if (parent->in.upstream->held || parent->in.upstream->queries > 1 ||
+        child->phase != EXCHANGE_ASKING)
         return;
-    if (!conversation->lease)
-        conversation->lease = xcalloc(1, sizeof(*conversation->lease));
+    if (!conversation->extras->lease)
+        edit_conversation_extras(conversation)->lease =
+            xcalloc(1, sizeof(*conversation->extras->lease));
 
-    struct lease *lease = conversation->lease;
+    struct lease *lease = conversation->extras->lease;
     bool changes_hands = lease->tid != 0 && lease->tid != child->tid;
 
     drop(&lease->displaced);
@@ -38,19 +42,19 @@ void lease_take(struct exchange *parent, struct exchange *child, int64_t waited_
         .holder_waited_us = child->out.pool_us > 0 ? 0 : waited_us,
         .tid = child->tid,
     };
-    parent->in.held = conversation;
+    edit_upstream(parent)->held = conversation;
     if (!lease->displaced && is_handover(lease, lease->released_us))
         child->out.pool_us = waited_us;
 }
 
 void lease_release(struct exchange *request, int64_t now_us)
 {
-    struct conversation *conversation = request->in.held;
+    struct conversation *conversation = request->in.upstream->held;
 
     if (!conversation)
         return;
 
-    struct lease *lease = conversation->lease;
+    struct lease *lease = conversation->extras->lease;
     if (lease->holder == request) {
         lease->released_us = now_us;
         drop(&lease->holder);
@@ -60,15 +64,15 @@ void lease_release(struct exchange *request, int64_t now_us)
     drop(&lease->displaced);
     if (lease->holder && conversation->exchange && is_handover(lease, now_us)) {
         conversation->exchange->out.pool_us = lease->holder_waited_us;
-        amount_add(&lease->holder->in.doubt_us, lease->holder_waited_us);
+        request_add_doubt(lease->holder, lease->holder_waited_us);
     }
 }
 
 void lease_destroy(struct conversation *conversation)
 {
-    if (!conversation->lease)
+    if (!conversation->extras->lease)
         return;
-    drop(&conversation->lease->holder);
-    drop(&conversation->lease->displaced);
-    free(conversation->lease);
+    drop(&conversation->extras->lease->holder);
+    drop(&conversation->extras->lease->displaced);
+    free(conversation->extras->lease);
 }

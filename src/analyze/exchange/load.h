@@ -15,12 +15,12 @@
 #define LONG_WAITS 16
 #define NO_POOL (-1)
 
+/* All stay 0 in a process that asks nothing of other servers. */
 struct load_totals {
     int64_t shared_us;     /* each request's share of the unlinked outbound exchanges */
     int64_t unread_us;     /* of that, their replies had come and lay unread */
     int64_t milli_queries; /* its share of their number, in thousandths */
     int64_t queries;       /* their whole number */
-    int64_t requests;      /* inbound ones begun */
     int64_t outbound_us;   /* time with any outbound exchange open */
     int64_t saturated_us;  /* time with some peer at its limit */
     int64_t failures; /* outbound attempts, after which a request may be waiting to try again */
@@ -47,14 +47,24 @@ struct pool {
 struct load {
     int64_t now_us;
     int inbound;
-    int covered;  /* of those, how many have a linked exchange open */
-    int outbound; /* that may serve one of them */
-    int unlinked; /* of those */
+    int covered;      /* of those, how many have a linked exchange open */
+    int outbound;     /* that may serve one of them */
+    int unlinked;     /* of those */
+    int64_t requests; /* inbound ones begun */
     struct load_totals totals;
     struct pool pools[POOL_SLOTS];
     struct period long_waits[LONG_WAITS]; /* recent unlinked ones, by their ends */
     unsigned next_wait;
 };
+
+static inline bool load_has_totals(const struct load *load)
+{
+    const struct load_totals *totals = &load->totals;
+
+    return (totals->shared_us | totals->unread_us | totals->milli_queries | totals->queries |
+            totals->outbound_us | totals->saturated_us | totals->failures |
+            totals->untimed_sends) != 0;
+}
 
 /* Brings the totals up to date. Call it before changing any count. */
 void load_advance(struct load *load, int64_t now_us);

@@ -79,7 +79,7 @@ void long_poll_add_reply(const struct step *step, struct exchange *exchange)
         return;
     }
     in->was_idle =
-        exchange->own_us * 2 >= held_us && (!in->has_usage || in->usage.cpu_us * 2 < held_us);
+        exchange->in.own_us * 2 >= held_us && (!in->has_usage || in->usage.cpu_us * 2 < held_us);
     in->may_have_timed_out = in->was_idle && held_us >= LEAST_TIMEOUT_US &&
                              in->usage.busy_us * 2 < held_us &&
                              conversation->quick_turns <= REQUESTS_BETWEEN_POLLS;
@@ -91,11 +91,13 @@ void long_poll_add_reply(const struct step *step, struct exchange *exchange)
 
 static bool was_empty(const struct exchange *exchange)
 {
-    const struct overlap *past = &exchange->conversation->overlap;
+    const struct conversation *conversation = exchange->conversation;
 
-    for (size_t i = 0; i < COUNT_OF(past->turns); i++) {
-        if (past->turns[i].request_bytes == exchange->request_bytes &&
-            past->turns[i].reply_bytes > exchange->reply_bytes)
+    for (size_t i = 0; i < COUNT_OF(conversation->past_turns); i++) {
+        struct turn_sizes past = conversation->past_turns[i];
+
+        if (past.request_bytes == exchange->request_bytes &&
+            past.reply_bytes > exchange->reply_bytes)
             return exchange->reply_bytes <= EMPTY_REPLY_BYTES;
     }
     return exchange->reply_bytes <= NIL_BYTES;
@@ -105,7 +107,7 @@ static bool was_empty(const struct exchange *exchange)
 static bool repeats_a_prompt_reply(const struct exchange *exchange)
 {
     const struct conversation *conversation = exchange->conversation;
-    const struct turn_sizes *past = conversation->overlap.turns;
+    const struct turn_sizes *past = conversation->past_turns;
 
     if (conversation->quick_turns == 0 || past[0].reply_bytes != exchange->reply_bytes)
         return false;

@@ -1,5 +1,7 @@
 #include "analyze/exchange/overlap.h"
 
+#include "analyze/exchange/storage.h"
+
 /* A connection that opens with so many writes may be sending as many requests. */
 #define SUSPECT_PIECES 3
 
@@ -15,19 +17,19 @@
 static void suspect(struct conversation *conversation)
 {
     conversation->unsure = true;
-    conversation->overlap.calm_turns = 0;
+    conversation->calm_turns = 0;
 }
 
 static void count_sign(struct conversation *conversation)
 {
-    struct overlap *overlap = &conversation->overlap;
+    struct conversation_extras *extras = edit_conversation_extras(conversation);
 
-    overlap->signs += overlap->signs < INT32_MAX;
-    if (!conversation_is_two_way(conversation) || overlap->signs > 1)
+    extras->overlap_signs += extras->overlap_signs < INT32_MAX;
+    if (!conversation_is_two_way(conversation) || extras->overlap_signs > 1)
         suspect(conversation);
     conversation->multiplexed |=
-        overlap->signs >= OVERLAP_TIMES &&
-        reaches_percent(overlap->signs, OVERLAP_PERCENT, conversation->turns);
+        extras->overlap_signs >= OVERLAP_TIMES &&
+        reaches_percent(extras->overlap_signs, OVERLAP_PERCENT, conversation->turns);
 }
 
 /* Small pieces that are apart in time. */
@@ -37,7 +39,8 @@ static bool is_separate_message(const struct step *step, const struct exchange *
     return gap_us >= SEPARATE_US && exchange->last_piece_bytes <= PREAMBLE_BYTES &&
            step->event->bytes <= PREAMBLE_BYTES &&
            exchange->conversation->unsent != UNSENT_BACKLOG &&
-           exchange->request_bytes <= (int64_t)(exchange->request_pauses + 1) * 4 * PREAMBLE_BYTES;
+           exchange->request_bytes <=
+               (int64_t)(exchange->extras->request_pauses + 1) * 4 * PREAMBLE_BYTES;
 }
 
 static bool are_alike(int64_t bytes, int64_t other_bytes)
@@ -49,7 +52,7 @@ static bool are_alike(int64_t bytes, int64_t other_bytes)
 /* Two pieces in a row, each as large as the whole of the request before. */
 static bool repeats_a_request(const struct step *step, const struct exchange *exchange)
 {
-    int64_t whole_bytes = exchange->conversation->overlap.turns[0].request_bytes;
+    int64_t whole_bytes = exchange->conversation->past_turns[0].request_bytes;
     bool filled_the_buffer =
         step->event->op == CLASS_RECV && step->event->bytes == step->event->size;
 
@@ -61,17 +64,16 @@ static bool repeats_a_request(const struct step *step, const struct exchange *ex
 void overlap_add_request_piece(const struct step *step, struct exchange *exchange, int64_t gap_us)
 {
     struct conversation *conversation = exchange->conversation;
-    struct overlap *overlap = &conversation->overlap;
     bool is_sign = repeats_a_request(step, exchange);
 
     if (conversation_is_client(conversation) && conversation->answered < HELLO_EXCHANGES &&
         exchange->pieces + 1 >= SUSPECT_PIECES && exchange->request_bytes <= PREAMBLE_BYTES)
         suspect(conversation);
     if (is_separate_message(step, exchange, gap_us)) {
-        exchange->request_pauses += exchange->request_pauses < INT32_MAX;
-        overlap->has_request_pause = true;
-        is_sign |= exchange->request_pauses <= OVERLAP_TIMES + 1 &&
-                   (exchange->request_pauses > 1 || overlap->has_reply_pause ||
+        edit_extras(exchange)->request_pauses += exchange->extras->request_pauses < INT32_MAX;
+        conversation->has_request_pause = true;
+        is_sign |= exchange->extras->request_pauses <= OVERLAP_TIMES + 1 &&
+                   (exchange->extras->request_pauses > 1 || conversation->has_reply_pause ||
                     step->event->bytes == exchange->last_piece_bytes);
     }
     if (is_sign)
@@ -82,9 +84,9 @@ void overlap_add_reply_pause(struct exchange *exchange)
 {
     struct conversation *conversation = exchange->conversation;
 
-    conversation->overlap.has_reply_pause = true;
-    if (conversation->overlap.has_request_pause ||
-        (conversation->unsure && exchange->reply_pauses > 0))
+    conversation->has_reply_pause = true;
+    if (conversation->has_request_pause ||
+        (conversation->unsure && exchange->extras->reply_pauses > 0))
         count_sign(conversation);
 }
 
@@ -98,10 +100,10 @@ static bool are_in_proportion(int64_t first, int64_t second, int64_t third, int6
  * turns. But when two replies come together, two requests follow: the size of a request then
  * follows that of the reply before it, where in strict turns a reply follows its request.
  */
-static bool refills_a_window(const struct overlap *overlap, int64_t request_bytes)
+static bool refills_a_window(const struct conversation *conversation, int64_t request_bytes)
 {
-    struct turn_sizes last = overlap->turns[0];
-    struct turn_sizes older = overlap->turns[1];
+    struct turn_sizes last = conversation->past_turns[0];
+    struct turn_sizes older = conversation->past_turns[1];
     int64_t larger = MAX(request_bytes, last.request_bytes);
     int64_t smaller = MIN(request_bytes, last.request_bytes);
 
@@ -116,17 +118,18 @@ static bool refills_a_window(const struct overlap *overlap, int64_t request_byte
 void overlap_begin_reply(struct exchange *exchange, bool came_too_soon)
 {
     struct conversation *conversation = exchange->conversation;
-    struct overlap *overlap = &conversation->overlap;
 
     if (came_too_soon)
         count_sign(conversation);
-    if (!refills_a_window(overlap, exchange->request_bytes))
+    if (!refills_a_window(conversation, exchange->request_bytes))
         return;
     suspect(conversation);
-    overlap->refills += overlap->refills < INT32_MAX;
+
+    struct conversation_extras *extras = edit_conversation_extras(conversation);
+    extras->overlap_refills += extras->overlap_refills < INT32_MAX;
     conversation->multiplexed |=
-        overlap->refills >= REFILL_TIMES &&
-        reaches_percent(overlap->refills, REFILL_PERCENT, conversation->turns);
+        extras->overlap_refills >= REFILL_TIMES &&
+        reaches_percent(extras->overlap_refills, REFILL_PERCENT, conversation->turns);
 }
 
 static uint16_t size_or_zero(int64_t bytes)
@@ -137,9 +140,9 @@ static uint16_t size_or_zero(int64_t bytes)
 void overlap_end_turn(const struct exchange *exchange)
 {
     struct conversation *conversation = exchange->conversation;
-    struct turn_sizes *turns = conversation->overlap.turns;
+    struct turn_sizes *turns = conversation->past_turns;
 
-    if (conversation->unsure && ++conversation->overlap.calm_turns == CALM_TURNS)
+    if (conversation->unsure && ++conversation->calm_turns == CALM_TURNS)
         conversation->unsure = conversation->run->coverage.may_lack_calls;
     turns[1] = turns[0];
     turns[0] = (struct turn_sizes){size_or_zero(exchange->request_bytes),

@@ -5,6 +5,7 @@
 #include "analyze/exchange/habits.h"
 #include "analyze/exchange/older.h"
 #include "analyze/exchange/records.h"
+#include "analyze/exchange/storage.h"
 
 /* For each role, so that a server's long polls do not crowd out its upstreams. */
 #define PREVIEW_LIMIT 1000
@@ -20,7 +21,7 @@ static bool settle_client(const struct workspace *workspace, struct exchange *ex
         return false;
     client_place_unanswered(exchange, now_us);
     if (exchange->is_decoded)
-        out->awaited = exchange->decoding->request.is_whole;
+        out->awaited = exchange->extras->decoding->request.is_whole;
     else
         out->awaited |= exchange->phase == EXCHANGE_OLDER ||
                         (out->parent && out->parent->phase == EXCHANGE_ASKING) ||
@@ -34,9 +35,9 @@ static void settle_server(struct exchange *exchange, int64_t now_us)
 
     in->has_usage = false;
     if (exchange->is_decoded)
-        in->incomplete = !exchange->decoding->request.is_whole;
-    if (in->open_children > 0)
-        amount_add(&exchange->far_us, now_us - MAX(in->covered_until_us, exchange->asked_us));
+        in->incomplete = !exchange->extras->decoding->request.is_whole;
+    if (in->upstream->open_children > 0)
+        amount_add(&exchange->far_us, now_us - request_covered_until_us(exchange));
 }
 
 /* Settling and writing change an exchange, its conversation and its process, so they get copies. */
@@ -45,8 +46,10 @@ static bool preview(struct workspace *workspace, const struct exchange *original
     struct conversation conversation = *original->conversation;
     struct process process = *conversation.process;
     bool is_client = conversation_is_client(&conversation);
-    struct exchange exchange = *original;
+    struct exchange exchange;
+    struct exchange_extras extras;
 
+    exchange_copy(&exchange, &extras, original);
     exchange.conversation = &conversation;
     conversation.process = &process;
     if (exchange.phase == EXCHANGE_OLDER && !older_is_real(&exchange, OUTCOME_OPEN))

@@ -11,35 +11,35 @@
 static void describe_socket(struct event *event, const struct conversation *conversation)
 {
     SET_IF_ANY(event, pid, conversation->process->key.id);
-    SET_IF_ANY(event, run, conversation->key.run);
-    SET_IF_ANY(event, netns, conversation->netns);
-    if (conversation->cgroup)
-        EVENT_SET(event, cgroup, conversation->cgroup);
-    if (conversation->container)
-        EVENT_SET(event, container, conversation->container);
+    SET_IF_ANY(event, run, conversation->run->number);
+    SET_IF_ANY(event, netns, conversation->location->netns);
+    if (conversation->location->cgroup)
+        EVENT_SET(event, cgroup, conversation->location->cgroup);
+    if (conversation->location->container)
+        EVENT_SET(event, container, conversation->location->container);
     if (conversation->fd >= 0)
         EVENT_SET(event, fd, conversation->fd);
     EVENT_SET(event, role, (enum role)conversation->role);
     if (conversation_is_unix(conversation)) {
         EVENT_SET(event, proto, PROTO_UNIX);
         EVENT_SET(event, socktype, SOCKTYPE_STREAM);
-        EVENT_SET(event, inode, -conversation->key.id);
-        if (conversation->name)
-            EVENT_SET(event, path, conversation->name);
+        EVENT_SET(event, inode, -conversation->id);
+        if (conversation->location->name)
+            EVENT_SET(event, path, conversation->location->name);
         return;
     }
     EVENT_SET(event, proto, PROTO_TCP);
-    EVENT_SET(event, conn, conversation->key.id);
-    if (conversation->local.address.version != IP_NONE) {
-        EVENT_SET(event, laddr, conversation->local.address);
-        EVENT_SET(event, lport, conversation->local.port);
+    EVENT_SET(event, conn, conversation->id);
+    if (conversation->location->local_address.version != IP_NONE) {
+        EVENT_SET(event, laddr, conversation->location->local_address);
+        EVENT_SET(event, lport, conversation->local_port);
     }
     if (conversation->remote.address.version != IP_NONE) {
         EVENT_SET(event, raddr, conversation->remote.address);
         EVENT_SET(event, rport, conversation->remote.port);
     }
-    if (conversation->name)
-        EVENT_SET(event, host, conversation->name);
+    if (conversation->location->name)
+        EVENT_SET(event, host, conversation->location->name);
 }
 
 static void describe_reading(struct tcp_values *tcp, const struct conversation *conversation,
@@ -60,12 +60,12 @@ static void describe_outbound(struct event *event, const struct exchange *exchan
 
     if (out->parent_id != 0) {
         EVENT_SET(event, parent, out->parent_id);
-        EVENT_SET(event, link, (enum link_basis)out->link);
+        EVENT_SET(event, link, out->link);
     }
     SET_IF_ANY(event, serving, out->serving);
-    SET_IF_ANY(event, resent_us, out->resent_us);
-    SET_IF_ANY(event, path_queue_us, out->path_queue_us);
-    SET_IF_ANY(event, paused_us, out->bulk_paused_us);
+    SET_IF_ANY(event, resent_us, exchange->extras->resent_us);
+    SET_IF_ANY(event, path_queue_us, exchange->extras->path_queue_us);
+    SET_IF_ANY(event, paused_us, exchange->extras->bulk_paused_us);
     if (out->pool_us > 0) {
         EVENT_SET(event, pool_us, out->pool_us);
         SET_IF_ANY(event, pool_size, out->pool_size);
@@ -107,7 +107,7 @@ static void describe_inbound(struct event *event, const struct exchange *exchang
         EVENT_SET(event, runq_us, MIN(in->runq_us, event->dur_us));
     }
     SET_IF_ANY(event, calls, in->calls);
-    SET_IF_ANY(event, queries, in->queries);
+    SET_IF_ANY(event, queries, in->upstream->queries);
     SET_IF_ANY(event, path_queue_us, inbound_path_queue_us(exchange->conversation));
     if (event->turn == 1)
         SET_IF_ANY(event, queued_us, exchange->conversation->queued_us);
@@ -119,21 +119,23 @@ static void describe_inbound(struct event *event, const struct exchange *exchang
 static void describe_time(struct event *event, const struct exchange *exchange, int64_t end_us)
 {
     bool is_client = conversation_is_client(exchange->conversation);
-    int64_t placed_us = exchange->network_us + exchange->unread_us + exchange->transfer_us +
-                        exchange->far_us + exchange->own_us;
+    int64_t network_us = is_client ? exchange->out.network_us : 0;
+    int64_t own_us = exchange_own_us(exchange);
+    int64_t placed_us =
+        network_us + exchange->unread_us + exchange->transfer_us + exchange->far_us + own_us;
 
     EVENT_SET(event, dur_us, MAX(end_us - exchange->began_us, placed_us));
     event_mark_exchange_parts(event);
-    event->network_us = exchange->network_us;
+    event->network_us = network_us;
     event->unread_us = exchange->unread_us;
     event->transfer_us = exchange->transfer_us;
     *(is_client ? &event->peer_us : &event->upstream_us) = exchange->far_us;
-    event->own_us = exchange->own_us;
+    event->own_us = own_us;
     event->unknown_us = event->dur_us - placed_us;
 
     SET_IF_ANY(event, between_us, exchange->between_us);
     SET_IF_ANY(event, behind_us, exchange->behind_us);
-    SET_IF_ANY(event, stalled_us, exchange->stalled_us);
+    SET_IF_ANY(event, stalled_us, exchange->extras->stalled_us);
     if (is_client || exchange->transfer_us > 0)
         SET_IF_ANY(event, request_us,
                    exchange->asked_us - exchange->began_us - (is_client ? 0 : exchange->unread_us));
@@ -143,7 +145,7 @@ static void describe_time(struct event *event, const struct exchange *exchange, 
 
 static void describe_request(struct event *event, const struct exchange *exchange)
 {
-    const struct decoding *decoding = exchange->decoding;
+    const struct decoding *decoding = exchange->extras->decoding;
 
     request_describe(&decoding->request, event);
     EVENT_SET(event, turn, decoding->turn + !exchange->conversation->seen_from_start);
@@ -159,7 +161,7 @@ void write_exchange(struct workspace *workspace, const struct exchange *exchange
 {
     struct conversation *conversation = exchange->conversation;
     const struct thread *thread =
-        threads_find(&workspace->threads, conversation->key.run, exchange->tid);
+        threads_find(&workspace->threads, conversation->run->number, exchange->tid);
     bool is_client = conversation_is_client(conversation);
     struct event event = {.type = EVENT_EXCHANGE, .ts_us = end_us};
 
@@ -167,8 +169,8 @@ void write_exchange(struct workspace *workspace, const struct exchange *exchange
     SET_IF_ANY(&event, tid, exchange->tid);
     if (thread && thread->comm[0] != '\0')
         EVENT_SET(&event, comm, thread->comm);
-    if (exchange->stack)
-        EVENT_SET(&event, stack, exchange->stack->stack);
+    if (exchange->extras->stack)
+        EVENT_SET(&event, stack, exchange->extras->stack->stack);
     EVENT_SET(&event, id, exchange->id);
     EVENT_SET(&event, outcome, outcome);
     EVENT_SET(&event, turn, conversation->turns + !conversation->seen_from_start);
@@ -180,7 +182,7 @@ void write_exchange(struct workspace *workspace, const struct exchange *exchange
                conversation->unsure || !conversation->role_known ||
                    (conversation->rtt_us == 0 && !conversation_is_unix(conversation)));
     SET_IF_ANY(&event, resends, conversation->retrans - exchange->retrans_before);
-    if (exchange->decoding)
+    if (exchange->extras->decoding)
         describe_request(&event, exchange);
     if (!is_client)
         count_brief_replies(conversation, exchange);

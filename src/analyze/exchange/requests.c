@@ -4,6 +4,7 @@
 #include "analyze/exchange/decoded.h"
 #include "analyze/exchange/records.h"
 #include "analyze/exchange/server.h"
+#include "analyze/exchange/storage.h"
 #include "analyze/exchange/traceparent.h"
 #include "analyze/exchange/transfer.h"
 #include "analyze/exchange/turns.h"
@@ -29,13 +30,13 @@ static void begin_pipelined(const struct step *step, struct exchange *exchange)
     totals->milli_queries = milli_queries;
     exchange->out.pool_us = 0;
     if (exchange->out.parent)
-        exchange->out.parent->in.queries--;
+        edit_upstream(exchange->out.parent)->queries--;
 }
 
 static struct exchange *begin_exchange(const struct visit *visit, const struct request *request)
 {
     struct conversation *conversation = visit->conversation;
-    bool overlaps = conversation->decoded != NULL;
+    bool overlaps = conversation->extras->decoded != NULL;
     struct exchange *exchange =
         turns_open(visit->step, conversation, EXCHANGE_ASKING, visit->seen_us);
 
@@ -71,7 +72,7 @@ static void continue_request(const struct visit *visit, struct exchange *exchang
         is_peer_nagle(visit->conversation, exchange->request_bytes, gap))
         write_symptom(step->workspace, visit->conversation, SYMPTOM_PEER_NAGLE, gap);
     amount_add(&exchange->transfer_us, step->now_us - exchange->asked_us);
-    exchange->pieces += exchange->pieces < INT32_MAX;
+    exchange_count_piece(exchange);
     exchange->asked_us = exchange->latest_us = MAX(step->now_us, exchange->latest_us);
     if (!visit->is_client)
         server_read_request(step, exchange);
@@ -88,7 +89,7 @@ static void begin_reply(const struct visit *visit, struct exchange *exchange)
     if (!visit->is_client)
         exchange->in.incomplete = false;
     turns_begin_reply(visit->step, exchange,
-                      exchange->decoding->unsent_us + (is_nagled ? period_us(gap) : 0));
+                      exchange->extras->decoding->unsent_us + (is_nagled ? period_us(gap) : 0));
 }
 
 static void continue_reply(const struct visit *visit, struct exchange *exchange)
@@ -98,23 +99,25 @@ static void continue_reply(const struct visit *visit, struct exchange *exchange)
 
     if (!visit->is_client)
         transfer_continue_reply(exchange);
-    if (exchange->decoding->request.open_ended)
+    if (exchange->extras->decoding->request.open_ended)
         return;
     amount_add(&exchange->transfer_us, period_us(wait));
     if (!visit->is_client)
         return;
     upstream_add_wait(exchange, wait);
     if (paused_us >= MAX(VERY_SLOW_US, 3 * (int64_t)visit->conversation->min_rtt_us))
-        amount_add(&exchange->out.bulk_paused_us, paused_us);
+        amount_add(&edit_extras(exchange)->bulk_paused_us, paused_us);
 }
 
 static void add_reply_bytes(const struct visit *visit, struct exchange *exchange)
 {
     if (exchange->phase == EXCHANGE_REPLYING)
         continue_reply(visit, exchange);
-    else if (exchange->decoding->request.has_reply)
+    else if (exchange->extras->decoding->request.has_reply)
         begin_reply(visit, exchange);
-    exchange->pieces = exchange->reply_bytes == 0 ? 1 : small_amount((int64_t)exchange->pieces + 1);
+    if (exchange->reply_bytes == 0)
+        exchange->pieces = 0;
+    exchange_count_piece(exchange);
     exchange->latest_us = MAX(visit->step->now_us, exchange->latest_us);
 }
 
@@ -131,7 +134,7 @@ static void update(const struct visit *visit, struct exchange *exchange,
     const struct step *step = visit->step;
     bool is_cancelled = request->state == REQUEST_CANCELLED;
 
-    exchange->decoding->request = *request;
+    exchange->extras->decoding->request = *request;
     if (!visit->is_request && !is_cancelled)
         add_reply_bytes(visit, exchange);
     else if (request->request_bytes > exchange->request_bytes && !is_cancelled)
@@ -158,10 +161,10 @@ static void take_over(const struct visit *visit, const struct request_news *news
     struct conversation *conversation = visit->conversation;
     struct exchange *plain = conversation->exchange;
 
-    if (plain->phase == EXCHANGE_ASKING && !plain->decoding && news->began_earlier &&
+    if (plain->phase == EXCHANGE_ASKING && !plain->extras->decoding && news->began_earlier &&
         news->count > 0) {
         decoded_add(plain, news->requests[0]);
-        conversation->last_request = news->requests[0]->number;
+        edit_conversation_extras(conversation)->last_request = news->requests[0]->number;
     } else if (plain->phase == EXCHANGE_REPLYING) {
         close_answered(visit->step->workspace, plain, visit->seen_us);
     } else {
@@ -174,10 +177,10 @@ static void take_requests(const struct visit *visit, const struct request_news *
 {
     struct conversation *conversation = visit->conversation;
 
-    if (conversation->exchange && !conversation->decoded)
+    if (conversation->exchange && !conversation->extras->decoded)
         take_over(visit, news);
-    if (conversation->decoded)
-        amount_add(&conversation->decoded->prev->unsent_us, visit->unsent_us);
+    if (conversation->extras->decoded)
+        amount_add(&conversation->extras->decoded->prev->unsent_us, visit->unsent_us);
     if (news->is_streaming)
         note_untimed_send(visit);
     if (news->is_trusted) {
@@ -189,11 +192,11 @@ static void take_requests(const struct visit *visit, const struct request_news *
     conversation->is_guessed = !news->is_trusted;
     for (size_t i = 0; i < news->count; i++) {
         const struct request *request = news->requests[i];
-        struct exchange *exchange = request->number > conversation->last_request
+        struct exchange *exchange = request->number > conversation->extras->last_request
                                         ? begin_exchange(visit, request)
                                         : decoded_find(conversation, request->number);
 
-        keep_highest(&conversation->last_request, request->number);
+        keep_highest(&edit_conversation_extras(conversation)->last_request, request->number);
         if (exchange)
             update(visit, exchange, request);
     }
@@ -226,7 +229,7 @@ bool requests_add(const struct step *step, struct conversation *conversation, in
                           unsent_us};
 
     if (!news)
-        return conversation->decoded != NULL;
+        return conversation->extras->decoded != NULL;
 
     /* The conversation may have begun on a wrong guess at its role. */
     bool is_taken = (news->is_decoding || news->count > 0) && news->role == conversation->role;
@@ -236,7 +239,7 @@ bool requests_add(const struct step *step, struct conversation *conversation, in
         decoded_drop_all(step->workspace, conversation, step->now_us);
     if (is_taken)
         take_requests(&visit, news);
-    if (!news->is_decoding && conversation->decoded)
+    if (!news->is_decoding && conversation->extras->decoded)
         stop_decoding(&visit, news, is_taken);
     if (!is_taken)
         return false;

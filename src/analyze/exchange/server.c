@@ -1,5 +1,6 @@
 #include "analyze/exchange/server.h"
 
+#include "analyze/exchange/storage.h"
 #include "analyze/exchange/transfer.h"
 #include "analyze/exchange/unread.h"
 #include "analyze/exchange/upstream.h"
@@ -19,7 +20,7 @@ void server_read_request(const struct step *step, struct exchange *exchange)
         in->calls = small_amount(unread.calls);
     }
     in->usage = step->thread->history.total;
-    in->full_us = transfer_full_us(exchange, step->now_us);
+    transfer_note_request(exchange, step->now_us);
     in->incomplete = false;
     upstream_request_read(step, exchange);
 }
@@ -29,6 +30,7 @@ struct span {
     struct period period;
     int64_t rest_us;           /* less its linked upstream time */
     struct load_totals gained; /* by the process, during it */
+    int64_t requests;          /* that the process began meanwhile */
     int64_t running_us;        /* its thread was on a CPU or waiting for one */
     bool is_dedicated;         /* its thread had no other request to work on */
 };
@@ -42,7 +44,6 @@ static struct load_totals gained_since(const struct load_totals *then, const str
         .unread_us = amount(now->unread_us - then->unread_us),
         .milli_queries = amount(now->milli_queries - then->milli_queries),
         .queries = amount(now->queries - then->queries),
-        .requests = amount(now->requests - then->requests),
         .outbound_us = amount(now->outbound_us - then->outbound_us),
         .saturated_us = amount(now->saturated_us - then->saturated_us),
         .failures = amount(now->failures - then->failures),
@@ -55,7 +56,7 @@ static int64_t time_in_doubt(const struct exchange *exchange, const struct span 
                              int64_t shared_us)
 {
     const struct load *load = &exchange->conversation->process->load;
-    int64_t doubt_us = exchange->in.doubt_us;
+    int64_t doubt_us = exchange->in.upstream->doubt_us;
     int64_t blocked_us = span->gained.saturated_us - exchange->far_us;
     bool may_have_backed_off =
         span->is_dedicated ? exchange->in.met_failure : span->gained.failures > 0;
@@ -78,29 +79,32 @@ static int32_t shared_queries(const struct exchange *exchange, const struct span
     int64_t share = (span->gained.milli_queries + 500) / 1000;
 
     if (share >= CHATTY_QUERIES &&
-        (exchange->in.open_children > 0 ||
+        (exchange->in.upstream->open_children > 0 ||
          load_long_waits_within(load, span->period) * 2 >= span->rest_us))
         return 0;
     return small_amount(
-        MIN(share, TIMES_AVERAGE_QUERIES * span->gained.queries / (span->gained.requests + 1)));
+        MIN(share, TIMES_AVERAGE_QUERIES * span->gained.queries / (span->requests + 1)));
 }
 
 static void place_rest(struct exchange *exchange, const struct span *span)
 {
     int64_t shared_us = MIN(span->gained.shared_us, span->rest_us);
     int64_t own_us = span->rest_us - time_in_doubt(exchange, span, shared_us);
-    int64_t unread_us = MIN(exchange->in.replies_unread_us, exchange->far_us);
+    int64_t unread_us = MIN(exchange->in.upstream->replies_unread_us, exchange->far_us);
 
     /* Another thread's exchange is not a dedicated thread's upstream, though it may wait for it. */
     if (!span->is_dedicated) {
+        int32_t queries = shared_queries(exchange, span);
+
         exchange->far_us += shared_us;
         unread_us += MIN(span->gained.unread_us, shared_us);
-        exchange->in.queries += shared_queries(exchange, span);
+        if (queries > 0)
+            edit_upstream(exchange)->queries += queries;
     }
     if (span->is_dedicated ||
         reaches_percent(span->running_us, SATURATED_THREAD_PERCENT, period_us(span->period)))
         own_us = MAX(own_us, MIN(span->running_us, period_us(span->period) - exchange->far_us));
-    exchange->own_us = own_us;
+    exchange->in.own_us = own_us;
     exchange->far_us -= unread_us;
     amount_add(&exchange->unread_us, unread_us);
 }
@@ -128,7 +132,7 @@ static void note_usage(struct exchange *exchange, struct span *span, const struc
 static void excuse_thread(struct thread *thread, const struct exchange *exchange,
                           const struct span *span)
 {
-    int64_t excused_us = MIN(span->rest_us, exchange->in.usage.busy_us) - exchange->own_us;
+    int64_t excused_us = MIN(span->rest_us, exchange->in.usage.busy_us) - exchange->in.own_us;
 
     thread->history.total.busy_us -= MIN(amount(excused_us), thread->history.total.busy_us);
 }
@@ -146,10 +150,11 @@ void server_settle(struct workspace *workspace, struct exchange *exchange,
     upstream_request_done(workspace, exchange, span.period.to_us);
     exchange->far_us = MIN(exchange->far_us, span_us);
     span.rest_us = span_us - exchange->far_us;
-    span.gained = gained_since(&in->load, &process->load);
+    span.gained = gained_since(&in->upstream->load, &process->load);
+    span.requests = process->load.requests - in->requests_before;
     span.is_dedicated = reader && !reader->is_loop && !process->migrates;
     note_usage(exchange, &span, reader, replier);
-    in->load = process->load.totals;
+    upstream_note_load(exchange);
     /* A pipelined request cannot be answered until there is room for the reply before it. */
     if (in->incomplete || transfer_was_full(exchange, span.period)) {
         amount_add(&exchange->transfer_us, span.rest_us);
@@ -161,14 +166,14 @@ void server_settle(struct workspace *workspace, struct exchange *exchange,
     if (span.is_dedicated)
         excuse_thread(reader, exchange, &span);
 
-    int64_t local_us = exchange->own_us + exchange->unread_us - unread_before_us;
+    int64_t local_us = exchange->in.own_us + exchange->unread_us - unread_before_us;
     in->calls += small_amount(
         amount_scaled(in->usage.calls, local_us, span.is_dedicated ? local_us : span_us));
     if (local_us < SLOW_US)
         return;
 
     int64_t stalled_us = stalled_during(workspace, exchange->conversation, span.period, true);
-    amount_add(&exchange->stalled_us, MIN(local_us, stalled_us));
+    exchange_add_stall(exchange, MIN(local_us, stalled_us));
 }
 
 int64_t server_pause_upstream_us(const struct step *step, struct exchange *exchange,
@@ -178,7 +183,7 @@ int64_t server_pause_upstream_us(const struct step *step, struct exchange *excha
 
     load_advance(load, step->now_us);
 
-    struct load_totals gained = gained_since(&exchange->in.load, load);
+    struct load_totals gained = gained_since(&exchange->in.upstream->load, load);
     int64_t busy_us = history_since(&step->thread->history, pause.from_us).busy_us;
 
     /* The load leaves out what is asked for a request whose reply has begun. */

@@ -22,7 +22,7 @@ static bool was_surely_waiting(const struct step *step, const struct conversatio
 {
     return conversation && !conversation->run->coverage.has_thread_times &&
            conversation_is_client(conversation) && conversation->exchange &&
-           step->thread->previous_socket == conversation->key.id &&
+           step->thread->previous_socket == conversation->id &&
            (step->event->op == CLASS_RECV || conversation->exchange->phase != EXCHANGE_REPLYING);
 }
 
@@ -163,7 +163,7 @@ static void add_fruitless_call(const struct step *step, struct conversation *con
     if (!ends_with(call, conversation, &outcome))
         return;
     if (is_request && !conversation->peer_finished && !conversation->broken &&
-        !conversation->decoded)
+        !conversation->extras->decoded)
         turns_add(step, conversation, 0);
     conversation->broken |= call->error != 0;
     if (!conversation->exchange)
@@ -225,7 +225,7 @@ static void add_close(const struct step *step, struct conversation *conversation
              history_since(&step->thread->history, exchange->asked_us).busy_us * 2 <
                  step->now_us - exchange->asked_us);
     else if (exchange->out.parent && exchange->out.parent->phase == EXCHANGE_ASKING &&
-             exchange->out.parent->in.covered_until_us <= exchange->latest_us &&
+             request_covered_until_us(exchange->out.parent) <= exchange->latest_us &&
              call->polled_us * 2 >= step->now_us - exchange->latest_us)
         exchange->out.awaited_more = true;
 }
@@ -253,7 +253,7 @@ static void note_reply_held_up(const struct step *step, struct conversation *con
     struct exchange *exchange = conversation->exchange;
 
     if (!exchange || exchange->phase != EXCHANGE_REPLYING || exchange->is_decoded ||
-        exchange->reply_pauses > 0 || conversation_is_client(conversation))
+        exchange->extras->reply_pauses > 0 || conversation_is_client(conversation))
         return;
     amount_add(&exchange->transfer_us, step->now_us - MAX(step->began_us, exchange->latest_us));
     keep_highest(&exchange->latest_us, step->now_us);
@@ -267,7 +267,7 @@ static void add_sample(const struct step *step, struct conversation *conversatio
     bool is_server = !conversation_is_client(conversation);
     struct exchange *exchange = conversation->exchange;
 
-    if (conversation->multiplexed || conversation->decoded || !conversation->role_known ||
+    if (conversation->multiplexed || conversation->extras->decoded || !conversation->role_known ||
         conversation->run->coverage.lacks_calls)
         return;
     if (is_server && exchange && sample->tcp.notsent > 0)
@@ -341,7 +341,7 @@ static void add_blocked(const struct step *step, struct conversation *conversati
             true;
     if (is_particular ||
         (exchange && exchange->phase == EXCHANGE_ASKING && !conversation->process->serves &&
-         exchange->request_pauses == 0 && !is_control_frame(exchange->request_bytes)))
+         exchange->extras->request_pauses == 0 && !is_control_frame(exchange->request_bytes)))
         note_wait(conversation);
 }
 

@@ -17,8 +17,8 @@ struct traced_call {
 
 static const struct request *traced_request(const struct exchange *exchange)
 {
-    return exchange->decoding && exchange->decoding->request.trace_id[0]
-               ? &exchange->decoding->request
+    return exchange->extras->decoding && exchange->extras->decoding->request.trace_id[0]
+               ? &exchange->extras->decoding->request
                : NULL;
 }
 
@@ -51,15 +51,15 @@ void traceparent_note_call(struct workspace *workspace, const struct exchange *o
 {
     const struct request *request = traced_request(outbound);
     const struct conversation *conversation = outbound->conversation;
-    uint16_t port = conversation->local.port;
+    uint16_t port = conversation->local_port;
 
     if (!request)
         return;
     if (!workspace->traced_calls)
         workspace->traced_calls = xcalloc(CALL_SLOTS, sizeof(*workspace->traced_calls));
     workspace->traced_calls[slot_of(request, port)] =
-        (struct traced_call){conversation->key.run, outbound->id,    outbound->began_us,
-                             request->span_id,      request->stream, port};
+        (struct traced_call){conversation->run->number, outbound->id,    outbound->began_us,
+                             request->span_id,          request->stream, port};
 }
 
 int64_t traceparent_find_caller(const struct workspace *workspace, const struct exchange *inbound)
@@ -72,7 +72,7 @@ int64_t traceparent_find_caller(const struct workspace *workspace, const struct 
 
     const struct traced_call *call = &workspace->traced_calls[slot_of(request, port)];
     /* One that began after this was read is a later request with the same header. */
-    return call->run == inbound->conversation->key.run && call->span_id == request->span_id &&
+    return call->run == inbound->conversation->run->number && call->span_id == request->span_id &&
                    call->port == port && call->stream == request->stream &&
                    call->began_us <= inbound->asked_us
                ? call->id

@@ -1,6 +1,7 @@
 #include "analyze/exchange/transfer.h"
 
 #include "analyze/exchange/records.h"
+#include "analyze/exchange/storage.h"
 
 #include <errno.h>
 
@@ -50,11 +51,12 @@ struct transfer {
 
 static struct transfer *transfer_of(struct conversation *conversation, int64_t now_us)
 {
-    if (!conversation->transfer) {
-        conversation->transfer = xcalloc(1, sizeof(*conversation->transfer));
-        conversation->transfer->written_us = now_us;
+    if (!conversation->extras->transfer) {
+        edit_conversation_extras(conversation)->transfer =
+            xcalloc(1, sizeof(*conversation->extras->transfer));
+        conversation->extras->transfer->written_us = now_us;
     }
-    return conversation->transfer;
+    return conversation->extras->transfer;
 }
 
 static void write_counted(struct workspace *workspace, const struct conversation *conversation,
@@ -72,7 +74,7 @@ static void write_counted(struct workspace *workspace, const struct conversation
 
 static void write_counts(struct workspace *workspace, struct conversation *conversation)
 {
-    struct transfer *transfer = conversation->transfer;
+    struct transfer *transfer = conversation->extras->transfer;
 
     write_counted(workspace, conversation, SYMPTOM_BLOCKED_SEND, &transfer->blocked);
     write_counted(workspace, conversation, SYMPTOM_CRAMPED_SEND, &transfer->cramped);
@@ -142,7 +144,7 @@ static void look_for_blocking(const struct step *step, struct conversation *conv
     int64_t rtt_us = conversation->min_rtt_us;
     bool is_full = transfer_fullness(call) == FULL_SURELY;
     int64_t blocked_us = time_blocked_us(call);
-    struct transfer *transfer = conversation->transfer;
+    struct transfer *transfer = conversation->extras->transfer;
 
     /* A buffer is emptied by ACKs, so a wait for room is of the order of a round trip. */
     if (rtt_us < BUFFER_BLOCKED_US)
@@ -155,8 +157,8 @@ static void look_for_blocking(const struct step *step, struct conversation *conv
     if (blocked_us >= MAX(rtt_us / 2, BUFFER_BLOCKED_US))
         add_blocked_send(step, conversation, blocked_us);
     if (is_full && transfer_of(conversation, step->now_us)->full_since_us == 0) {
-        conversation->transfer->full_since_us = step->now_us;
-        conversation->transfer->was_cramped = is_cramped(call);
+        conversation->extras->transfer->full_since_us = step->now_us;
+        conversation->extras->transfer->was_cramped = is_cramped(call);
     }
 }
 
@@ -218,7 +220,7 @@ static void note_room(const struct step *step, struct conversation *conversation
     int64_t blocked_us = time_blocked_us(call);
     bool was_blocked = blocked_us >= SLOW_US;
 
-    if (!conversation->transfer && fullness == FULL_NOT && !was_blocked)
+    if (!conversation->extras->transfer && fullness == FULL_NOT && !was_blocked)
         return;
 
     struct room *room = &transfer_of(conversation, step->now_us)->room;
@@ -243,40 +245,46 @@ static void note_drained(const struct event *call, struct transfer *transfer)
 /* A stream need not wait its turn, so the send after a backlog may be any stream's. */
 static bool is_stream(const struct exchange *exchange)
 {
-    return exchange->decoding && exchange->decoding->request.stream != 0;
+    return exchange->extras->decoding && exchange->extras->decoding->request.stream != 0;
 }
 
 void transfer_continue_reply(const struct exchange *exchange)
 {
-    struct transfer *transfer = exchange->conversation->transfer;
+    struct transfer *transfer = exchange->conversation->extras->transfer;
 
     if (transfer && transfer->room.fullness == FULL_PERHAPS && !is_stream(exchange))
         transfer->room.fullness = FULL_SURELY;
 }
 
-int64_t transfer_full_us(const struct exchange *exchange, int64_t now_us)
+/* A running total of the time that the exchange's socket has had no room. */
+static int64_t time_full_us(const struct exchange *exchange, int64_t now_us)
 {
-    if (!exchange->conversation->transfer)
-        return 0;
-
-    struct room room = exchange->conversation->transfer->room;
+    struct room room = exchange->conversation->extras->transfer->room;
     add_time_full(&room, room.fullness, amount(now_us - room.sent_us));
     return is_stream(exchange) ? room.surely_full_us : room.perhaps_full_us;
 }
 
+void transfer_note_request(struct exchange *exchange, int64_t now_us)
+{
+    int64_t full_us = exchange->conversation->extras->transfer ? time_full_us(exchange, now_us) : 0;
+
+    if (full_us != exchange->extras->full_us)
+        edit_extras(exchange)->full_us = full_us;
+}
+
 bool transfer_was_full(const struct exchange *exchange, struct period period)
 {
-    const struct transfer *transfer = exchange->conversation->transfer;
+    const struct transfer *transfer = exchange->conversation->extras->transfer;
 
     if (!transfer)
         return false;
 
     /* The start of a decoded reply shows that the send before it was whole. */
-    bool was_whole = exchange->decoding && transfer->room.fullness == FULL_PERHAPS;
-    int64_t full_us = transfer_full_us(exchange, was_whole ? transfer->room.sent_us : period.to_us);
+    bool was_whole = exchange->extras->decoding && transfer->room.fullness == FULL_PERHAPS;
+    int64_t full_us = time_full_us(exchange, was_whole ? transfer->room.sent_us : period.to_us);
     /* Under TLS, the reply's own sends come before its plaintext, and are in the total. */
     int64_t later_us = amount(transfer->room.sent_us - period.to_us);
-    return amount(full_us - exchange->in.full_us - later_us) * 2 > period_us(period);
+    return amount(full_us - exchange->extras->full_us - later_us) * 2 > period_us(period);
 }
 
 void transfer_add_send(const struct step *step, struct conversation *conversation)
@@ -292,8 +300,8 @@ void transfer_add_send(const struct step *step, struct conversation *conversatio
                       period_ending(step->now_us, time_blocked_us(call)));
     if (conversation->unsent == UNSENT_BACKLOG && call->tcp.notsent > 0 && call->tcp.mss > 0)
         look_at_backlog(step, conversation);
-    if (conversation->transfer &&
-        step->now_us - conversation->transfer->written_us >= WRITE_EVERY_US)
+    if (conversation->extras->transfer &&
+        step->now_us - conversation->extras->transfer->written_us >= WRITE_EVERY_US)
         write_counts(step->workspace, conversation);
 }
 
@@ -339,8 +347,9 @@ int64_t transfer_add_receive(const struct step *step, struct conversation *conve
     bool is_large = call->bytes >= PREAMBLE_BYTES ||
                     (exchange && exchange->request_bytes + exchange->reply_bytes >= PREAMBLE_BYTES);
 
-    note_drained(call, conversation->transfer);
-    if (conversation->min_rtt_us >= BUFFER_BLOCKED_US && (is_large || conversation->transfer))
+    note_drained(call, conversation->extras->transfer);
+    if (conversation->min_rtt_us >= BUFFER_BLOCKED_US &&
+        (is_large || conversation->extras->transfer))
         add_download(step, conversation);
     return call->bytes > 0 && conversation->unsent != UNSENT_NONE ? time_unsent(step, conversation)
                                                                   : 0;
@@ -352,7 +361,7 @@ int64_t transfer_add_receive(const struct step *step, struct conversation *conve
  */
 void transfer_add_totals(const struct step *step, struct conversation *conversation)
 {
-    struct transfer *transfer = conversation->transfer;
+    struct transfer *transfer = conversation->extras->transfer;
     int64_t window_bytes = amount(step->event->tcp.rcv_ssthresh);
     int64_t rtt_us = conversation->min_rtt_us;
 
@@ -376,7 +385,7 @@ void transfer_add_totals(const struct step *step, struct conversation *conversat
 void transfer_end_exchange(struct workspace *workspace, const struct exchange *exchange)
 {
     const struct conversation *conversation = exchange->conversation;
-    struct transfer *transfer = conversation->transfer;
+    struct transfer *transfer = conversation->extras->transfer;
 
     if (!transfer)
         return;
@@ -403,7 +412,7 @@ void transfer_end_exchange(struct workspace *workspace, const struct exchange *e
 
 void transfer_finish(struct workspace *workspace, struct conversation *conversation)
 {
-    if (conversation->transfer)
+    if (conversation->extras->transfer)
         write_counts(workspace, conversation);
-    free(conversation->transfer);
+    free(conversation->extras->transfer);
 }

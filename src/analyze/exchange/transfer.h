@@ -27,8 +27,8 @@ enum fullness transfer_fullness(const struct event *send);
 /* A server's send has more of a decoded reply, so the send before it was not that reply's last. */
 void transfer_continue_reply(const struct exchange *exchange);
 
-/* A running total of the time that the exchange's socket has had no room. */
-int64_t transfer_full_us(const struct exchange *exchange, int64_t now_us);
+/* A server has read a request, or a further piece of it. */
+void transfer_note_request(struct exchange *exchange, int64_t now_us);
 
 /* Whether a server's socket had no room for most of the period since it read the request. */
 bool transfer_was_full(const struct exchange *exchange, struct period period);

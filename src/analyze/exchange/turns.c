@@ -7,6 +7,7 @@
 #include "analyze/exchange/overlap.h"
 #include "analyze/exchange/records.h"
 #include "analyze/exchange/server.h"
+#include "analyze/exchange/storage.h"
 #include "analyze/exchange/upstream.h"
 #include "event/clone.h"
 
@@ -17,9 +18,8 @@
 struct exchange *turns_open(const struct step *step, struct conversation *conversation,
                             enum exchange_phase phase, int64_t began_us)
 {
-    struct exchange *exchange = xcalloc(1, sizeof(*exchange));
+    struct exchange *exchange = exchange_create(conversation);
 
-    exchange->conversation = conversation;
     exchange->phase = (uint8_t)phase;
     exchange->began_us = exchange->asked_us = exchange->latest_us = began_us;
     exchange->tid = (pid_t)step->event->tid;
@@ -34,7 +34,7 @@ struct exchange *turns_open(const struct step *step, struct conversation *conver
         (conversation->turns > 1 || conversation_is_client(conversation)))
         exchange->between_us = amount(began_us - conversation->idle_since_us);
     if (step->event->stack.count > 0)
-        exchange->stack = event_clone(step->event);
+        edit_extras(exchange)->stack = event_clone(step->event);
     return exchange;
 }
 
@@ -54,7 +54,7 @@ static void count_piece(const struct step *step, struct exchange *exchange, int6
 {
     amount_add(bytes, step->event->bytes);
     exchange->last_piece_bytes = small_amount(step->event->bytes);
-    exchange->pieces += exchange->pieces < INT32_MAX;
+    exchange_count_piece(exchange);
     exchange->latest_us = MAX(step->now_us, exchange->latest_us);
 }
 
@@ -76,7 +76,7 @@ void turns_begin_request(const struct step *step, struct exchange *exchange)
     if (!conversation_is_client(conversation)) {
         server_read_request(step, exchange);
         if (is_first && conversation->queue_stalled)
-            amount_add(&exchange->stalled_us, conversation->queued_us);
+            exchange_add_stall(exchange, conversation->queued_us);
         return;
     }
     exchange->transfer_us = amount(step->now_us - exchange->began_us);
@@ -111,7 +111,7 @@ static void continue_request(const struct step *step, struct exchange *exchange)
     struct conversation *conversation = exchange->conversation;
     bool is_client = conversation_is_client(conversation);
     struct period gap = {exchange->latest_us, turns_bytes_seen_us(step, conversation)};
-    bool may_be_excused = exchange->request_pauses == 0 && !exchange->had_excuse;
+    bool may_be_excused = exchange->extras->request_pauses == 0 && !exchange->had_excuse;
 
     conversation->multiplexed |= is_client && is_written_for_another_request(exchange);
     if (may_be_excused && !is_client && is_peer_nagle(conversation, exchange->request_bytes, gap)) {
@@ -128,8 +128,8 @@ static void continue_request(const struct step *step, struct exchange *exchange)
     }
 
     /* Further requests to a peer that has gone silent do not shorten the wait of the first. */
-    if (is_client && exchange->request_pauses > 0 && conversation_is_two_way(conversation) &&
-        exchange->request_bytes <= BULK_BYTES) {
+    if (is_client && exchange->extras->request_pauses > 0 &&
+        conversation_is_two_way(conversation) && exchange->request_bytes <= BULK_BYTES) {
         count_piece(step, exchange, &exchange->request_bytes);
         return;
     }
@@ -169,12 +169,14 @@ static void begin_reply(const struct step *step, struct exchange *exchange, int6
 
 static void note_reply_pause(const struct step *step, struct exchange *exchange, struct period gap)
 {
-    if (exchange->reply_pauses == 0) {
-        exchange->pause = gap;
+    struct exchange_extras *extras = edit_extras(exchange);
+
+    if (extras->reply_pauses == 0) {
+        extras->pause = gap;
         if (!conversation_is_client(exchange->conversation))
-            exchange->pause_upstream_us = server_pause_upstream_us(step, exchange, gap);
+            extras->pause_upstream_us = server_pause_upstream_us(step, exchange, gap);
     }
-    exchange->reply_pauses += exchange->reply_pauses < INT32_MAX;
+    extras->reply_pauses += extras->reply_pauses < INT32_MAX;
 }
 
 static void continue_reply(const struct step *step, struct exchange *exchange)
@@ -183,7 +185,7 @@ static void continue_reply(const struct step *step, struct exchange *exchange)
     bool is_client = conversation_is_client(conversation);
     int64_t path_us = is_client ? conversation->min_rtt_us : 0;
     struct period gap = {exchange->latest_us, turns_bytes_seen_us(step, conversation)};
-    bool is_small = exchange->reply_pauses > 0 || exchange->reply_bytes <= PREAMBLE_BYTES;
+    bool is_small = exchange->extras->reply_pauses > 0 || exchange->reply_bytes <= PREAMBLE_BYTES;
 
     if (is_small && conversation->unsent != UNSENT_BACKLOG &&
         period_us(gap) >= SEPARATE_US + path_us) {
@@ -192,13 +194,13 @@ static void continue_reply(const struct step *step, struct exchange *exchange)
             note_reply_pause(step, exchange, gap);
     } else if (is_client && !is_small && period_us(gap) >= MAX(VERY_SLOW_US, 3 * path_us) &&
                !(step->event->bytes < SEGMENT_BYTES && exchange_is_relayed(exchange))) {
-        amount_add(&exchange->out.bulk_paused_us, period_us(gap));
+        amount_add(&edit_extras(exchange)->bulk_paused_us, period_us(gap));
     }
-    if (exchange->reply_pauses == 0)
+    if (exchange->extras->reply_pauses == 0)
         amount_add(&exchange->transfer_us, step->now_us - exchange->latest_us);
     if (is_client) {
         exchange->out.awaited_more = false;
-        if (exchange->reply_pauses <= 1 || upstream_may_hold_a_request(exchange))
+        if (exchange->extras->reply_pauses <= 1 || upstream_may_hold_a_request(exchange))
             upstream_add_wait(exchange, (struct period){exchange->latest_us, step->now_us});
     }
     count_piece(step, exchange, &exchange->reply_bytes);
@@ -214,7 +216,7 @@ static void add_request_bytes(const struct step *step, struct conversation *conv
         return;
     }
     if (exchange && exchange->phase == EXCHANGE_REPLYING) {
-        if (!conversation_is_client(conversation) && exchange->reply_pauses == 0) {
+        if (!conversation_is_client(conversation) && exchange->extras->reply_pauses == 0) {
             exchange->latest_us += unsent_us;
             amount_add(&exchange->transfer_us, unsent_us);
         }
@@ -343,7 +345,7 @@ static bool was_answered_first(const struct step *step, const struct conversatio
 static void end_before_latest_piece(const struct step *step, struct exchange *exchange)
 {
     int64_t counted_until_us =
-        exchange->reply_pauses > 0 ? exchange->pause.from_us : exchange->latest_us;
+        exchange->extras->reply_pauses > 0 ? exchange->extras->pause.from_us : exchange->latest_us;
 
     if (exchange->pieces > 2 && exchange->far_us < SLOW_US) {
         discard_exchange(step->workspace, exchange, step->now_us);
@@ -353,7 +355,8 @@ static void end_before_latest_piece(const struct step *step, struct exchange *ex
     exchange->transfer_us =
         amount(exchange->transfer_us - amount(counted_until_us - exchange->replied_us));
     exchange->latest_us = exchange->replied_us;
-    exchange->reply_pauses = 0;
+    if (exchange->extras->reply_pauses > 0)
+        edit_extras(exchange)->reply_pauses = 0;
     close_answered(step->workspace, exchange, 0);
 }
 

@@ -1,6 +1,7 @@
 #include "analyze/exchange/unread.h"
 
 #include "analyze/exchange/records.h"
+#include "analyze/exchange/storage.h"
 #include "analyze/exchange/transfer.h"
 
 /* Less is within the error of the kernel's clock, and not worth a look at the thread's history. */
@@ -130,7 +131,7 @@ struct usage unread_account(const struct step *step, struct exchange *exchange, 
     if (busy_us >= SLOW_US && busy_us * 2 >= unread_us) {
         int64_t stalled_us = stalled_during(step->workspace, exchange->conversation, period, false);
 
-        amount_add(&exchange->stalled_us, MIN(stalled_us, busy_us));
+        exchange_add_stall(exchange, MIN(stalled_us, busy_us));
     }
     usage.runq_us = MIN(usage.runq_us, unread_us);
     return usage;

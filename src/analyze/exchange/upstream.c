@@ -1,6 +1,7 @@
 #include "analyze/exchange/upstream.h"
 
 #include "analyze/exchange/lease.h"
+#include "analyze/exchange/storage.h"
 #include "analyze/exchange/traceparent.h"
 
 /* A request left open this long, as a long poll is, no longer dilutes the others' shares. */
@@ -12,7 +13,7 @@ static void stop_counting(struct process *process, struct exchange *request)
         return;
     request->in.counted = false;
     process->load.inbound--;
-    process->load.covered -= request->in.open_children > 0;
+    process->load.covered -= request->in.upstream->open_children > 0;
     /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a counted request is in the list. */
     DL_DELETE(process->requests, request);
 }
@@ -26,8 +27,19 @@ static void advance(struct process *process, int64_t now_us)
 
 static void cover_until(struct exchange *request, int64_t now_us)
 {
-    keep_highest(&request->in.covered_until_us, now_us);
-    request->in.saturated_us = request->conversation->process->load.totals.saturated_us;
+    struct upstream_use *upstream = edit_upstream(request);
+
+    keep_highest(&upstream->covered_until_us, now_us);
+    upstream->saturated_us = request->conversation->process->load.totals.saturated_us;
+}
+
+void upstream_note_load(struct exchange *request)
+{
+    const struct load *load = &request->conversation->process->load;
+
+    request->in.requests_before = load->requests;
+    if (load_has_totals(load))
+        edit_upstream(request)->load = load->totals;
 }
 
 void upstream_request_read(const struct step *step, struct exchange *request)
@@ -39,15 +51,16 @@ void upstream_request_read(const struct step *step, struct exchange *request)
     if (request->pieces == 1) {
         request->in.counted = true;
         process->load.inbound++;
-        process->load.totals.requests++;
+        process->load.requests++;
         process->serves = true;
         DL_APPEND(process->requests, request);
         thread->is_loop |= ++thread->open_requests > 1;
         thread->request = request;
     }
     request->far_us = 0;
-    request->in.load = process->load.totals;
-    cover_until(request, step->now_us);
+    upstream_note_load(request);
+    if (request->in.upstream != &no_upstream_use)
+        cover_until(request, step->now_us);
 }
 
 /*
@@ -57,8 +70,8 @@ void upstream_request_read(const struct step *step, struct exchange *request)
 static int64_t time_behind_lookups(const struct exchange *request, int64_t now_us)
 {
     const struct period *lookups = &request->conversation->process->slow_lookups;
-    int64_t during_us =
-        amount(MIN(lookups->to_us, now_us) - MAX(lookups->from_us, request->in.covered_until_us));
+    int64_t during_us = amount(MIN(lookups->to_us, now_us) -
+                               MAX(lookups->from_us, request_covered_until_us(request)));
 
     return (now_us - lookups->to_us) * 4 < during_us ? during_us : 0;
 }
@@ -70,12 +83,12 @@ static void judge_open_children(struct workspace *workspace, struct exchange *re
     bool any_sure = false;
     struct exchange *child = NULL;
 
-    DL_FOREACH2 (request->in.children, child, out.next_sibling) {
+    DL_FOREACH2 (request->in.upstream->children, child, out.next_sibling) {
         if (child->out.count != UPSTREAM_LINKED)
             continue;
 
         struct thread *thread =
-            threads_find(&workspace->threads, request->conversation->key.run, child->tid);
+            threads_find(&workspace->threads, request->conversation->run->number, child->tid);
         bool is_own = child->tid == request->tid || request->conversation->process->migrates;
 
         if (thread && !is_own)
@@ -84,9 +97,9 @@ static void judge_open_children(struct workspace *workspace, struct exchange *re
         child->out.awaited |= now_us - child->asked_us >= UNANSWERED_US;
     }
     if (any_sure)
-        amount_add(&request->far_us, now_us - request->in.covered_until_us);
+        amount_add(&request->far_us, now_us - request_covered_until_us(request));
     else
-        amount_add(&request->in.doubt_us, now_us - request->in.covered_until_us);
+        request_add_doubt(request, now_us - request_covered_until_us(request));
 }
 
 void upstream_request_done(struct workspace *workspace, struct exchange *request, int64_t now_us)
@@ -95,10 +108,10 @@ void upstream_request_done(struct workspace *workspace, struct exchange *request
     struct thread *thread = threads_find(&workspace->threads, process->key.run, request->tid);
 
     load_advance(&process->load, now_us);
-    if (request->in.open_children > 0)
+    if (request->in.upstream->open_children > 0)
         judge_open_children(workspace, request, now_us);
     else
-        amount_add(&request->in.doubt_us, time_behind_lookups(request, now_us));
+        request_add_doubt(request, time_behind_lookups(request, now_us));
     stop_counting(process, request);
     lease_release(request, now_us);
     if (now_us - request->asked_us >= UNANSWERED_US)
@@ -131,9 +144,9 @@ static bool may_serve_a_request(const struct thread *thread)
 
 static void add_linked_wait(struct exchange *parent, struct period wait)
 {
-    if (parent->phase != EXCHANGE_ASKING || parent->in.open_children > 0)
+    if (parent->phase != EXCHANGE_ASKING || parent->in.upstream->open_children > 0)
         return;
-    amount_add(&parent->far_us, wait.to_us - MAX(wait.from_us, parent->in.covered_until_us));
+    amount_add(&parent->far_us, wait.to_us - MAX(wait.from_us, request_covered_until_us(parent)));
     cover_until(parent, wait.to_us);
 }
 
@@ -143,7 +156,7 @@ static uint64_t peer_hash(const struct conversation *conversation)
     uint64_t words[2];
 
     if (conversation_is_unix(conversation))
-        return hash_name(conversation->name ? conversation->name : "");
+        return hash_name(conversation->location->name ? conversation->location->name : "");
     memcpy(words, conversation->remote.address.bytes, sizeof(words));
     return ((hash * 31 + words[0]) * 31 + words[1]) << 1 | 1;
 }
@@ -152,8 +165,8 @@ static uint64_t peer_hash(const struct conversation *conversation)
 static int64_t wait_for_pool(const struct exchange *parent, const struct exchange *child)
 {
     const struct load *load = &child->conversation->process->load;
-    int64_t idle_us = amount(child->began_us - parent->in.covered_until_us);
-    int64_t saturated_us = load->totals.saturated_us - parent->in.saturated_us;
+    int64_t idle_us = amount(child->began_us - request_covered_until_us(parent));
+    int64_t saturated_us = load->totals.saturated_us - parent->in.upstream->saturated_us;
 
     return load_pool_was_full(load, child->out.pool_slot) &&
                    reaches_percent(saturated_us, POOL_FULL_PERCENT, idle_us)
@@ -163,21 +176,21 @@ static int64_t wait_for_pool(const struct exchange *parent, const struct exchang
 
 static void adopt(const struct step *step, struct exchange *parent, struct exchange *child)
 {
-    struct inbound *in = &parent->in;
+    struct upstream_use *upstream = edit_upstream(parent);
 
     child->out.parent = parent;
     child->out.parent_id = parent->id;
-    DL_APPEND2(in->children, child, out.prev_sibling, out.next_sibling);
-    in->queries += child->phase == EXCHANGE_ASKING && in->queries < INT32_MAX / 2;
-    if (in->open_children == 0) {
+    DL_APPEND2(upstream->children, child, out.prev_sibling, out.next_sibling);
+    upstream->queries += child->phase == EXCHANGE_ASKING && upstream->queries < INT32_MAX / 2;
+    if (upstream->open_children == 0) {
         child->out.pool_us = wait_for_pool(parent, child);
-        lease_take(parent, child, amount(child->began_us - in->covered_until_us));
-        amount_add(&in->doubt_us,
+        lease_take(parent, child, amount(child->began_us - request_covered_until_us(parent)));
+        amount_add(&upstream->doubt_us,
                    MAX(child->out.pool_us, time_behind_lookups(parent, child->began_us)));
         add_linked_wait(parent, (struct period){step->began_us, step->now_us});
-        parent->conversation->process->load.covered += in->counted;
+        parent->conversation->process->load.covered += parent->in.counted;
     }
-    in->open_children++;
+    upstream->open_children++;
 }
 
 /* An event loop sends its long polls from the thread that serves requests, and so amid them. */
@@ -204,8 +217,8 @@ void upstream_begin(const struct step *step, struct exchange *exchange)
         return;
     if (!parent)
         parent = find_parent(step->thread, &basis);
-    out->pool_slot = (int16_t)load_find_pool(&process->load, peer_hash(exchange->conversation));
-    out->link = (uint8_t)basis;
+    out->pool_slot = (int8_t)load_find_pool(&process->load, peer_hash(exchange->conversation));
+    out->link = basis;
     out->count = parent ? UPSTREAM_LINKED : UPSTREAM_SHARED;
     if (parent)
         adopt(step, parent, exchange);
@@ -223,15 +236,15 @@ void upstream_begin(const struct step *step, struct exchange *exchange)
 
 static void end_linked_wait(struct exchange *parent, int64_t now_us, int64_t unread_us)
 {
-    struct inbound *in = &parent->in;
+    struct upstream_use *upstream = edit_upstream(parent);
 
-    if (--in->open_children > 0 || parent->phase != EXCHANGE_ASKING)
+    if (--upstream->open_children > 0 || parent->phase != EXCHANGE_ASKING)
         return;
 
-    int64_t waited_us = amount(now_us - in->covered_until_us);
-    parent->conversation->process->load.covered -= in->counted;
+    int64_t waited_us = amount(now_us - request_covered_until_us(parent));
+    parent->conversation->process->load.covered -= parent->in.counted;
     amount_add(&parent->far_us, waited_us);
-    amount_add(&in->replies_unread_us, MIN(unread_us, waited_us));
+    amount_add(&upstream->replies_unread_us, MIN(unread_us, waited_us));
     cover_until(parent, now_us);
 }
 
@@ -334,10 +347,13 @@ void upstream_add_lookup(struct thread *thread, struct period lookup)
 void upstream_forget(struct exchange *exchange)
 {
     if (!conversation_is_client(exchange->conversation)) {
-        for (struct exchange *child = exchange->in.children; child; child = child->out.next_sibling)
+        for (struct exchange *child = exchange->in.upstream->children; child;
+             child = child->out.next_sibling)
             child->out.parent = NULL;
     } else if (exchange->out.parent) {
+        struct upstream_use *upstream = edit_upstream(exchange->out.parent);
+
         /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): its parent lists it. */
-        DL_DELETE2(exchange->out.parent->in.children, exchange, out.prev_sibling, out.next_sibling);
+        DL_DELETE2(upstream->children, exchange, out.prev_sibling, out.next_sibling);
     }
 }

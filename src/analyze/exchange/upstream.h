@@ -10,6 +10,9 @@
 /* An inbound request has been read, or a further piece of it has. */
 void upstream_request_read(const struct step *step, struct exchange *request);
 
+/* Has the request count its process's load from here on. */
+void upstream_note_load(struct exchange *request);
+
 /* It is being answered or given up, and its linked time is brought up to `now_us`. */
 void upstream_request_done(struct workspace *workspace, struct exchange *request, int64_t now_us);
 
