@@ -26,7 +26,10 @@ static inline void amount_add(int64_t *sum, int64_t value)
 
 static inline int64_t amount_times(int64_t left, int64_t right)
 {
-    return (int64_t)MIN((__int128)amount(left) * amount(right), AMOUNT_MAX);
+    int64_t product = 0;
+
+    return __builtin_mul_overflow(amount(left), amount(right), &product) ? AMOUNT_MAX
+                                                                         : MIN(product, AMOUNT_MAX);
 }
 
 /* value * part / whole, or 0 if there is no whole. */
@@ -40,12 +43,16 @@ static inline int64_t amount_scaled(int64_t value, int64_t part, int64_t whole)
 /* For members that hold a count or a short time. Two of these can be added. */
 static inline int32_t small_amount(int64_t value)
 {
-    return (int32_t)MIN(amount(value), INT32_MAX / 2);
+    if (RARELY((uint64_t)value > INT32_MAX / 2))
+        return value < 0 ? 0 : INT32_MAX / 2;
+    return (int32_t)value;
 }
 
+/* `*highest` is an amount already. */
 static inline void keep_highest(int64_t *highest, int64_t value)
 {
-    *highest = MAX(*highest, amount(value));
+    if (value > *highest)
+        *highest = MIN(value, AMOUNT_MAX);
 }
 
 /* Zero stands for unknown, on both sides. */

@@ -77,16 +77,13 @@ static void add_function(struct totals *totals, const struct event *event)
         lookup_totals_add(&totals->lookups, event);
 }
 
-static void add_by_type(struct analysis *analysis, const struct event *event)
+static NEVER_INLINE void add_by_type(struct analysis *analysis, const struct event *event)
 {
     struct totals *totals = &analysis->totals;
 
     switch (event->type) {
     case EVENT_START:
         analysis->open.may_lack_ends |= coverage_of(event).may_lack_ends;
-        break;
-    case EVENT_SYSCALL:
-        add_call(totals, event);
         break;
     case EVENT_CONNECTED:
         add_connected(analysis, event);
@@ -134,7 +131,10 @@ void analysis_add(struct analysis *analysis, const struct event *event)
     if (follows_its_connection(event))
         retrans =
             open_connections_add(&analysis->open, event, &totals->connections, &totals->lookups);
-    add_by_type(analysis, event);
+    if (event->type == EVENT_SYSCALL)
+        add_call(totals, event);
+    else
+        add_by_type(analysis, event);
     if (totals->timeline)
         timeline_add(totals->timeline, event, retrans);
 }

@@ -96,38 +96,64 @@ void error_format(struct buffer *out, int error)
         buffer_printf(out, "errno %d", error);
 }
 
-static void count_call(struct call_stats *stats, const struct event *call)
+static void count_error(struct call_stats *stats, const struct event *call)
+{
+    if (call_went_wrong(call))
+        stats->errors++;
+    else if (!is_nscd_probe(call))
+        stats->not_ready++;
+}
+
+static ALWAYS_INLINE void count_call(struct call_stats *stats, const struct event *call)
 {
     stats->calls++;
     stats->transfers = call->op == CLASS_SEND || call->op == CLASS_RECV;
-    if (call_went_wrong(call))
-        stats->errors++;
-    else if (call->error != 0 && !is_nscd_probe(call))
-        stats->not_ready++;
+    if (call->error != 0)
+        count_error(stats, call);
     amount_add(&stats->bytes, call->bytes);
     stats->timed += EVENT_HAS(call, dur_us);
     amount_add(&stats->total_us, call->dur_us);
     keep_highest(&stats->max_us, call->dur_us);
 }
 
+static const char *call_name_in(const struct event *call)
+{
+    return call->name ? call->name : "unknown";
+}
+
+static struct call_stats *row_by_name(struct call_totals *totals, const struct event *call)
+{
+    struct row_memo *memo = &totals->rows_by_id[call->call];
+    /* Calls of many names are CALL_UNKNOWN. */
+    struct call_stats *row = call->call != CALL_UNKNOWN
+                                 ? capped_table_recall(&totals->by_name, memo, call->ts_us)
+                                 : NULL;
+
+    return row ? row
+               : capped_table_get_text(&totals->by_name, call_name_in(call), memo, call->ts_us);
+}
+
+/* Counts the call under the text in `scratch`, and its name. */
+static NEVER_INLINE void count_in(struct capped_table *table, struct buffer *scratch,
+                                  const struct event *call)
+{
+    count_call(
+        capped_table_get_pair(table, buffer_string(scratch), call_name_in(call), call->ts_us),
+        call);
+    scratch->length = 0;
+}
+
 void call_totals_add(struct call_totals *totals, const struct event *call)
 {
-    const char *name = call->name ? call->name : "unknown";
-    struct buffer *text = &totals->scratch;
-
     totals->calls++;
-    count_call(capped_table_get(&totals->by_name, name, strlen(name), call->ts_us), call);
-    if (call_went_wrong(call)) {
+    count_call(row_by_name(totals, call), call);
+    if (call->error != 0 && call_went_wrong(call)) {
         totals->errors++;
-        text->length = 0;
-        error_format(text, call->error);
-        count_call(capped_table_get_pair(&totals->by_error, buffer_string(text), name, call->ts_us),
-                   call);
+        error_format(&totals->scratch, call->error);
+        count_in(&totals->by_error, &totals->scratch, call);
     }
     if (call->stack.count > 0) {
-        text->length = 0;
-        call_site_format(text, &call->stack, name);
-        count_call(capped_table_get_pair(&totals->by_site, buffer_string(text), name, call->ts_us),
-                   call);
+        call_site_format(&totals->scratch, &call->stack, call_name_in(call));
+        count_in(&totals->by_site, &totals->scratch, call);
     }
 }

@@ -20,9 +20,10 @@ struct call_stats {
 
 /* Capped tables of struct call_stats. */
 struct call_totals {
-    struct capped_table by_name;  /* most time first */
-    struct capped_table by_error; /* keyed by error and call; most first */
-    struct capped_table by_site;  /* keyed by site and call; most time first */
+    struct capped_table by_name;            /* most time first */
+    struct capped_table by_error;           /* keyed by error and call; most first */
+    struct capped_table by_site;            /* keyed by site and call; most time first */
+    struct row_memo rows_by_id[CALL_COUNT]; /* in by_name */
     int64_t calls;
     int64_t errors;
     struct buffer scratch;

@@ -1,8 +1,5 @@
 #include "analyze/capped_table.h"
 
-#include "base/bytes.h"
-#include "base/macros.h"
-
 static void free_row(const struct capped_table *table, struct table_entry *row)
 {
     if (row && table->type->deinit_row)
@@ -22,7 +19,7 @@ void capped_table_clear(struct capped_table *table)
         row = next;
     }
     free_row(table, table->other);
-    *table = (struct capped_table){.type = table->type};
+    *table = (struct capped_table){.type = table->type, .removals = table->removals + 1};
 }
 
 static struct table_entry *other_row(struct capped_table *table)
@@ -56,15 +53,8 @@ static bool make_room(struct capped_table *table, int64_t now_us)
     HASH_DEL(table->rows, oldest);
     DL_DELETE2(table->by_use, oldest, older, newer);
     free_row(table, oldest);
+    table->removals++;
     return true;
-}
-
-static inline void mark_used(struct capped_table *table, struct table_entry *row)
-{
-    if (!row->newer)
-        return;
-    DL_DELETE2(table->by_use, row, older, newer);
-    DL_APPEND2(table->by_use, row, older, newer);
 }
 /* NOLINTEND(clang-analyzer-core.NullDereference) */
 
@@ -83,51 +73,19 @@ struct capped_table capped_table_copy(const struct capped_table *table)
     return copy;
 }
 
-#undef HASH_KEYCMP
-#define HASH_KEYCMP(left, right, length) (!bytes_equal(left, right, length))
-
-static ALWAYS_INLINE struct table_entry *find_row(const struct capped_table *table, const void *key,
-                                                  size_t length)
+struct table_entry *capped_table_admit(struct capped_table *table, const void *key, size_t length,
+                                       int64_t now_us)
 {
-    struct table_entry *row = NULL;
-
-    HASH_FIND(hh, table->rows, key, (unsigned)length, row);
-    return row;
+    return make_room(table, now_us) ? add_row(table, key, length) : other_row(table);
 }
 
-void *capped_table_find(const struct capped_table *table, const void *key, size_t length)
+void *capped_table_get_text(struct capped_table *table, const char *text, struct row_memo *memo,
+                            int64_t now_us)
 {
-    return find_row(table, key, MIN(length, CAPPED_TABLE_KEY_MAX));
-}
+    struct table_entry *row = capped_table_get(table, text, strlen(text), now_us);
 
-static NEVER_INLINE struct table_entry *use_row(struct capped_table *table, const void *key,
-                                                size_t length, int64_t now_us)
-{
-    struct table_entry *row = find_row(table, key, length);
-
-    if (!row)
-        return make_room(table, now_us) ? add_row(table, key, length) : other_row(table);
-    mark_used(table, row);
-    return row;
-}
-
-static inline bool has_key(const struct table_entry *row, const void *key, size_t length)
-{
-    return row->hh.keylen == length && bytes_equal(row->key, key, length);
-}
-
-/* Keys tend to repeat or to alternate, as sends and receives do, so two rows are tried unhashed. */
-void *capped_table_get(struct capped_table *table, const void *key, size_t length, int64_t now_us)
-{
-    struct table_entry *row = table->by_use ? table->by_use->older : NULL;
-
-    if (row && !has_key(row, key, length))
-        row = has_key(row->older, key, length) ? row->older : NULL;
-    if (row)
-        mark_used(table, row);
-    else
-        row = use_row(table, key, MIN(length, CAPPED_TABLE_KEY_MAX), now_us);
-    row->used_us = MAX(row->used_us, now_us);
+    /* A key that counts under "other" may get a row of its own at any time. */
+    *memo = (struct row_memo){row->key ? row : NULL, table->removals};
     return row;
 }
 

@@ -110,10 +110,6 @@ static void add_exchange(struct conn_evidence *evidence, const struct event *exc
 
 void conn_evidence_add(struct conn_evidence *evidence, const struct event *event)
 {
-    if (event->type == EVENT_SYSCALL) {
-        evidence->seen_from_start |= event->op == CLASS_ACCEPT && event->error == 0;
-        return;
-    }
     add_state(evidence, event);
     if (event->type == EVENT_EXCHANGE) {
         add_exchange(evidence, event);

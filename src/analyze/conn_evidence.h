@@ -46,8 +46,14 @@ struct conn_evidence {
 
 void conn_evidence_deinit(struct conn_evidence *evidence);
 
-/* Takes any record of the connection. */
+/* Takes any record of the connection but a call. */
 void conn_evidence_add(struct conn_evidence *evidence, const struct event *event);
+
+static inline void conn_evidence_add_call(struct conn_evidence *evidence, const struct event *call)
+{
+    if (call->op == CLASS_ACCEPT && call->error == 0)
+        evidence->seen_from_start = true;
+}
 
 /* Fills in zeroed `symptoms`. `has_exchanges` says whether its exchange records are believed. */
 void conn_evidence_count(const struct conn_evidence *evidence, const struct conn_stats *connection,

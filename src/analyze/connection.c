@@ -23,7 +23,7 @@ static void learn_role(struct conn_stats *stats, enum role role)
     stats->role_known = true;
 }
 
-static void learn_identity(struct conn_stats *stats, const struct event *event)
+static NEVER_INLINE void learn_identity(struct conn_stats *stats, const struct event *event)
 {
     stats->conn = event->conn;
     stats->run = small_amount(event->run);
@@ -52,7 +52,7 @@ static void add_call(struct conn_stats *stats, const struct event *call)
     }
 }
 
-static void add_exchange(struct conn_stats *stats, const struct event *exchange)
+static NEVER_INLINE void add_exchange(struct conn_stats *stats, const struct event *exchange)
 {
     struct exchange_outline outline = {
         .began_us = period_ending(exchange->ts_us, exchange->dur_us).from_us,
@@ -68,8 +68,8 @@ static void add_exchange(struct conn_stats *stats, const struct event *exchange)
         stats->slowest = outline;
 }
 
-static void add_outcome(struct conn_stats *stats, const struct event *event,
-                        struct lookup_totals *lookups)
+static NEVER_INLINE void add_outcome(struct conn_stats *stats, const struct event *event,
+                                     struct lookup_totals *lookups)
 {
     /* A non-blocking connect is seen to have ended only when the program next touches it. */
     if (stats->handshake.from_us == 0)
@@ -86,7 +86,7 @@ static void add_outcome(struct conn_stats *stats, const struct event *event,
 }
 
 /* The closing record's totals hold even where -e or a slice of time hid the calls. */
-static void add_end(struct conn_stats *stats, const struct event *event)
+static NEVER_INLINE void add_end(struct conn_stats *stats, const struct event *event)
 {
     stats->ended = true;
     stats->end = event->end;

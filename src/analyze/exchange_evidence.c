@@ -1,17 +1,8 @@
 #include "analyze/exchange_evidence.h"
 
-#include "analyze/thresholds.h"
-
 #include <errno.h>
 
-bool exchange_has_latency(const struct event *exchange)
-{
-    if (exchange->open_ended)
-        return false;
-    if (exchange->outcome == OUTCOME_OPEN)
-        return exchange->awaited && exchange->dur_us >= HUNG_US;
-    return exchange->outcome != OUTCOME_ABANDONED || exchange->awaited;
-}
+_Static_assert(SLOW_US <= MIN(VERY_SLOW_US, ARRIVAL_US), "is_unremarkable() needs the least");
 
 bool exchange_went_unacknowledged(const struct event *exchange)
 {
@@ -20,28 +11,35 @@ bool exchange_went_unacknowledged(const struct event *exchange)
             (exchange->tcp.unacked > 0 && exchange->resends > 0));
 }
 
+/* Most parts of most exchanges are 0. */
+static void add_part(int64_t *sum, int64_t part_us)
+{
+    if (part_us != 0)
+        amount_add(sum, part_us);
+}
+
 static void add_budget(struct symptoms *symptoms, const struct event *exchange)
 {
+    int64_t rtt_us = amount(exchange->tcp.rtt_us);
+    int64_t min_rtt_us = amount(exchange->tcp.min_rtt_us);
     /* A server cannot see its requests cross the network, but knows how long that takes. */
-    int64_t crossing_us = exchange->role == ROLE_SERVER
-                              ? amount(exchange->tcp.min_rtt_us) + amount(exchange->path_queue_us)
-                              : 0;
+    int64_t crossing_us =
+        exchange->role == ROLE_SERVER ? amount(min_rtt_us + amount(exchange->path_queue_us)) : 0;
 
     amount_add(&symptoms->exchanges, 1);
     amount_add(&symptoms->round_trips, 1);
-    keep_lowest(&symptoms->min_rtt_us, exchange->tcp.min_rtt_us);
-    amount_add(&symptoms->rtt_sum_us, exchange->tcp.rtt_us);
-    amount_add(&symptoms->rtt_risen_us,
-               amount(exchange->tcp.rtt_us) - amount(exchange->tcp.min_rtt_us));
-    amount_add(&symptoms->queue_us, exchange->queued_us);
-    amount_add(&symptoms->network_us, amount(exchange->network_us) + amount(crossing_us));
-    amount_add(&symptoms->peer_us, exchange->peer_us);
-    amount_add(&symptoms->unread_us, exchange->unread_us);
-    amount_add(&symptoms->own_us, exchange->own_us);
-    amount_add(&symptoms->upstream_us, exchange->upstream_us);
+    keep_lowest(&symptoms->min_rtt_us, min_rtt_us);
+    amount_add(&symptoms->rtt_sum_us, rtt_us);
+    amount_add(&symptoms->rtt_risen_us, rtt_us - min_rtt_us);
+    add_part(&symptoms->queue_us, exchange->queued_us);
+    amount_add(&symptoms->network_us, amount(exchange->network_us) + crossing_us);
+    add_part(&symptoms->peer_us, exchange->peer_us);
+    add_part(&symptoms->unread_us, exchange->unread_us);
+    add_part(&symptoms->own_us, exchange->own_us);
+    add_part(&symptoms->upstream_us, exchange->upstream_us);
     amount_add(&symptoms->transfer_us, exchange->transfer_us);
-    amount_add(&symptoms->unknown_us, exchange->unknown_us);
-    amount_add(&symptoms->between_us, amount(exchange->between_us) - amount(crossing_us));
+    add_part(&symptoms->unknown_us, exchange->unknown_us);
+    amount_add(&symptoms->between_us, amount(exchange->between_us) - crossing_us);
 }
 
 static void add_slow(struct symptoms *symptoms, const struct event *exchange, int64_t delay_us)
@@ -95,12 +93,22 @@ static void add_served(struct symptoms *symptoms, const struct event *exchange)
     }
 }
 
-static void add_answered(struct symptoms *symptoms, const struct event *exchange)
+/* Whether it is too quick and too plain for add_delays() to count anything of it. */
+static bool is_unremarkable(const struct event *exchange)
+{
+    /* No time exceeds the bitwise or of them all. A server's delay is the sum of two. */
+    int64_t bound_us = exchange->dur_us | exchange->stalled_us | exchange->path_queue_us |
+                       exchange->peer_us | exchange->paused_us | exchange->own_us |
+                       exchange->unread_us | exchange->request_us;
+
+    return (uint64_t)bound_us < SLOW_US / 2 && exchange->queries < CHATTY_QUERIES;
+}
+
+static NEVER_INLINE void add_delays(struct symptoms *symptoms, const struct event *exchange)
 {
     int64_t wait_us = amount(amount(exchange->dur_us) - amount(exchange->transfer_us) -
                              amount(exchange->tcp.min_rtt_us));
 
-    tally_add(&symptoms->answered, exchange->dur_us, example_of(exchange));
     add_if_any(&symptoms->stalled, exchange, exchange->stalled_us);
     add_if_any(&symptoms->path_queue, exchange, exchange->path_queue_us);
     if (exchange->role == ROLE_SERVER) {
@@ -115,6 +123,13 @@ static void add_answered(struct symptoms *symptoms, const struct event *exchange
         if (exchange->unknown_us >= wait_us / 2)
             tally_add(&symptoms->unplaced, exchange->unknown_us, example_of(exchange));
     }
+}
+
+static void add_answered(struct symptoms *symptoms, const struct event *exchange)
+{
+    tally_add(&symptoms->answered, exchange->dur_us, example_of(exchange));
+    if (!is_unremarkable(exchange))
+        add_delays(symptoms, exchange);
 }
 
 /* The peer's FIN or reset was on its way, or had come, when the request left an idle connection. */
@@ -149,7 +164,7 @@ static void add_open(struct symptoms *symptoms, const struct event *exchange)
         tally_add(&symptoms->neglected, exchange->dur_us, example_of(exchange));
 }
 
-static void add_unanswered(struct symptoms *symptoms, const struct event *exchange)
+static NEVER_INLINE void add_unanswered(struct symptoms *symptoms, const struct event *exchange)
 {
     bool is_client = exchange->role == ROLE_CLIENT;
     /* Time spent sending is not time without a reply. */
@@ -209,7 +224,7 @@ static struct tally *tally_for(struct symptoms *symptoms, enum symptom_kind kind
     return tallies[kind];
 }
 
-static void add_symptom(struct symptoms *symptoms, const struct event *event)
+static NEVER_INLINE void add_symptom(struct symptoms *symptoms, const struct event *event)
 {
     struct tally *tally = tally_for(symptoms, event->kind);
     struct example example = example_of(event);

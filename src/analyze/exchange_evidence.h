@@ -2,9 +2,17 @@
 #pragma once
 
 #include "analyze/symptoms.h"
+#include "analyze/thresholds.h"
 
 /* One that was just sent when the trace ended, or that nothing waited for, has no latency. */
-bool exchange_has_latency(const struct event *exchange);
+static inline bool exchange_has_latency(const struct event *exchange)
+{
+    if (exchange->open_ended)
+        return false;
+    if (exchange->outcome == OUTCOME_OPEN)
+        return exchange->awaited && exchange->dur_us >= HUNG_US;
+    return exchange->outcome != OUTCOME_ABANDONED || exchange->awaited;
+}
 
 /* Whether a client's request was resent in vain. */
 bool exchange_went_unacknowledged(const struct event *exchange);

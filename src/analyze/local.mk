@@ -179,3 +179,6 @@ libtcptrace_a_SOURCES += \
 
 unit_tests += tests/unit/histogram_test
 tests_unit_histogram_test_LDADD = $(unit_libs)
+
+unit_tests += tests/unit/reuse_test
+tests_unit_reuse_test_LDADD = $(unit_libs)

@@ -39,12 +39,6 @@ static size_t open_count(const struct open_connections *open)
     return open->by_number.count + open->idle.by_key.count;
 }
 
-static void enter(struct open_connections *open, struct followed_connection *connection)
-{
-    index_add(&open->by_number, connection, sizeof(connection->stats.conn));
-    DL_APPEND(open->by_use, connection);
-}
-
 static void leave(struct open_connections *open, struct followed_connection *connection)
 {
     index_remove(&open->by_number, connection, sizeof(connection->stats.conn));
@@ -53,15 +47,23 @@ static void leave(struct open_connections *open, struct followed_connection *con
     free(connection);
 }
 
-static void pack_idle(struct open_connections *open)
+static void pack_idlest_if_full(struct open_connections *open)
 {
-    while (open->by_use && open->by_number.count > UNPACKED_CONNECTIONS) {
-        packed_table_put(&open->idle, open->by_use, PACKED_SIZE);
-        leave(open, open->by_use);
-    }
+    if (!open->by_use || open->by_number.count < UNPACKED_CONNECTIONS)
+        return;
+    packed_table_put(&open->idle, open->by_use, PACKED_SIZE);
+    leave(open, open->by_use);
 }
 
-static struct followed_connection *unpack(struct open_connections *open, struct packed_item *packed)
+static void enter(struct open_connections *open, struct followed_connection *connection)
+{
+    pack_idlest_if_full(open);
+    index_add(&open->by_number, connection, sizeof(connection->stats.conn));
+    DL_APPEND(open->by_use, connection);
+}
+
+static NEVER_INLINE struct followed_connection *unpack(struct open_connections *open,
+                                                       struct packed_item *packed)
 {
     struct followed_connection *connection = xcalloc(1, sizeof(*connection));
 
@@ -85,10 +87,10 @@ static void forget(struct open_connections *open, struct followed_connection *co
 
 void open_connections_deinit(struct open_connections *open)
 {
-    while (open->idle.items)
-        forget(open, unpack(open, open->idle.items));
     while (open->by_use)
         forget(open, open->by_use);
+    while (open->idle.items)
+        forget(open, unpack(open, open->idle.items));
     index_deinit(&open->by_number);
     packed_table_deinit(&open->idle);
 }
@@ -121,13 +123,10 @@ static void count(const struct followed_connection *connection, bool evicted,
     conn_totals_add(totals, &stats, &symptoms, evicted);
 }
 
-static struct followed_connection *find(struct open_connections *open, int64_t number)
+static struct followed_connection *search(struct open_connections *open, int64_t number)
 {
-    struct followed_connection *connection = open->by_use ? open->by_use->prev : NULL;
+    struct followed_connection *connection = index_find(&open->by_number, &number, sizeof(number));
 
-    if (connection && connection->stats.conn == number)
-        return connection;
-    connection = index_find(&open->by_number, &number, sizeof(number));
     if (!connection) {
         struct packed_item *packed = packed_table_find(&open->idle, number);
 
@@ -138,6 +137,13 @@ static struct followed_connection *find(struct open_connections *open, int64_t n
     DL_APPEND(open->by_use, connection);
     /* NOLINTEND(clang-analyzer-core.NullDereference) */
     return connection;
+}
+
+static inline struct followed_connection *find(struct open_connections *open, int64_t number)
+{
+    struct followed_connection *latest = open->by_use ? open->by_use->prev : NULL;
+
+    return latest && latest->stats.conn == number ? latest : search(open, number);
 }
 
 static void evict_stale(struct open_connections *open, int64_t now_us, struct conn_totals *totals)
@@ -199,37 +205,72 @@ bool open_connections_hold(struct open_connections *open, const struct event *ev
     return true;
 }
 
+static ALWAYS_INLINE void add_record(struct followed_connection *connection,
+                                     const struct event *event, struct conn_totals *totals,
+                                     struct lookup_totals *lookups)
+{
+    struct conn_stats *stats = &connection->stats;
+
+    if (event->type == EVENT_SYSCALL)
+        conn_evidence_add_call(&connection->evidence, event);
+    else
+        conn_evidence_add(&connection->evidence, event);
+    conn_stats_add(stats, event, lookups);
+    if (conn_rtt_is_full(&stats->rtt) && event->tcp.fresh)
+        peer_totals_take_rtts(&totals->peers, stats);
+}
+
+static bool is_call_of(const struct event *event, enum call_class op)
+{
+    return event->type == EVENT_SYSCALL && event->op == op;
+}
+
+/* One that the trace outlived may yet get the record of an exchange that was open on it. */
+static bool is_over(const struct conn_stats *stats, const struct event *event)
+{
+    return (stats->ended && stats->end != END_OPEN) ||
+           (stats->failed && is_call_of(event, CLASS_CLOSE));
+}
+
+static void finish(struct open_connections *open, struct followed_connection *connection,
+                   struct conn_totals *totals)
+{
+    count(connection, false, totals);
+    forget(open, connection);
+}
+
+static NEVER_INLINE int64_t add_first_record(struct open_connections *open,
+                                             const struct event *event, struct conn_totals *totals,
+                                             struct lookup_totals *lookups)
+{
+    struct followed_connection *connection = follow(open, event, totals);
+
+    if (!connection)
+        return 0;
+    add_record(connection, event, totals, lookups);
+
+    /* What a connection resent before it was first seen did not happen now. */
+    bool is_opening = event->type == EVENT_CONNECTED || is_call_of(event, CLASS_CONNECT);
+    int64_t resent = is_opening ? connection->stats.traffic.retrans : 0;
+    if (connection->stats.ended)
+        finish(open, connection, totals);
+    return resent;
+}
+
 int64_t open_connections_add(struct open_connections *open, const struct event *event,
                              struct conn_totals *totals, struct lookup_totals *lookups)
 {
-    pack_idle(open);
-
     struct followed_connection *connection = find(open, event->conn);
-    bool is_close = event->type == EVENT_SYSCALL && event->op == CLASS_CLOSE;
-    bool is_new = !connection;
 
-    if (is_new)
-        connection = follow(open, event, totals);
     if (!connection)
-        return 0;
+        return add_first_record(open, event, totals, lookups);
 
-    struct conn_stats *stats = &connection->stats;
-    bool is_mid_life = is_new && event->type != EVENT_CONNECTED &&
-                       !(event->type == EVENT_SYSCALL && event->op == CLASS_CONNECT);
-    int64_t retrans_before = stats->traffic.retrans;
+    int64_t retrans_before = connection->stats.traffic.retrans;
+    add_record(connection, event, totals, lookups);
 
-    conn_evidence_add(&connection->evidence, event);
-    conn_stats_add(stats, event, lookups);
-    if (event->tcp.fresh && conn_rtt_is_full(&stats->rtt))
-        peer_totals_take_rtts(&totals->peers, stats);
-
-    /* What a connection resent before it was first seen did not happen now. */
-    int64_t resent = is_mid_life ? 0 : stats->traffic.retrans - retrans_before;
-    /* One that the trace outlived may yet get the record of an exchange that was open on it. */
-    if ((stats->ended && (stats->end != END_OPEN || is_new)) || (is_close && stats->failed)) {
-        count(connection, false, totals);
-        forget(open, connection);
-    }
+    int64_t resent = connection->stats.traffic.retrans - retrans_before;
+    if (is_over(&connection->stats, event))
+        finish(open, connection, totals);
     return resent;
 }
 

@@ -88,7 +88,7 @@ void overview_mark_partial(struct overview *overview, const char *reason)
         overview->partial_reasons[overview->partial_count++] = xstrdup(reason);
 }
 
-static void add_start(struct overview *overview, const struct event *event)
+static NEVER_INLINE void add_start(struct overview *overview, const struct event *event)
 {
     enum {
         SECONDS_PER_DAY = 86400
@@ -121,7 +121,7 @@ static void add_start(struct overview *overview, const struct event *event)
     overview->utc_offset_s = event->utc_offset_s % SECONDS_PER_DAY;
 }
 
-static void add_stop(struct overview *overview, const struct event *event)
+static NEVER_INLINE void add_stop(struct overview *overview, const struct event *event)
 {
     overview->running = MAX(overview->running - 1, 0);
     amount_add(&overview->recorded_us, event->dur_us);
@@ -136,12 +136,17 @@ static void add_stop(struct overview *overview, const struct event *event)
     overview->signal = amount(event->signal);
 }
 
-struct process_stats *overview_process(struct overview *overview, const struct event *event)
+static ALWAYS_INLINE struct process_stats *row_of(struct overview *overview,
+                                                  const struct event *event)
 {
     int64_t key[] = {event->run, event->pid};
 
-    return event->pid > 0 ? capped_table_get(&overview->processes, key, sizeof(key), event->ts_us)
-                          : NULL;
+    return capped_table_get(&overview->processes, key, sizeof(key), event->ts_us);
+}
+
+struct process_stats *overview_process(struct overview *overview, const struct event *event)
+{
+    return event->pid > 0 ? row_of(overview, event) : NULL;
 }
 
 const struct process_stats *overview_find_process(const struct overview *overview, int64_t run,
@@ -152,18 +157,23 @@ const struct process_stats *overview_find_process(const struct overview *overvie
     return capped_table_find(&overview->processes, key, sizeof(key));
 }
 
+static NEVER_INLINE void add_sched(struct process_stats *process, const struct event *event)
+{
+    sched_totals_merge(&process->sched,
+                       &(struct sched_totals){event->dur_us, event->cpu_us, event->runq_us,
+                                              event->throttled_us, event->throttles,
+                                              event->cpu_limit, event->cpus, event->ts_us});
+}
+
 static void add_process(struct overview *overview, const struct event *event)
 {
-    struct process_stats *process = overview_process(overview, event);
+    struct process_stats *process = row_of(overview, event);
 
     if (event->type == EVENT_SCHED)
-        sched_totals_merge(&process->sched,
-                           &(struct sched_totals){event->dur_us, event->cpu_us, event->runq_us,
-                                                  event->throttled_us, event->throttles,
-                                                  event->cpu_limit, event->cpus, event->ts_us});
+        add_sched(process, event);
     process->pid = event->pid;
     /* Other threads often have names of their own. */
-    if (event->comm && !process->is_named && (!process->comm || event->tid == event->pid)) {
+    if (!process->is_named && event->comm && (!process->comm || event->tid == event->pid)) {
         free(process->comm);
         process->comm = keep_text(event->comm);
         process->is_named = event->tid == event->pid;

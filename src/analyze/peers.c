@@ -105,24 +105,28 @@ static void set_netns(struct peer_key *key, int64_t netns)
     key->netns = netns != 0 && ip_address_is_loopback(&key->address) ? (uint32_t)netns : 0;
 }
 
-static struct peer_stats *find_peer(struct peer_totals *totals, struct peer_key *key, int64_t netns,
-                                    const char *name, int64_t now_us)
+static NEVER_INLINE struct peer_stats *row_with_path(struct peer_totals *totals,
+                                                     const struct peer_key *key, const char *path,
+                                                     int64_t now_us)
 {
     char bytes[CAPPED_TABLE_KEY_MAX];
-    size_t length = sizeof(*key);
+    size_t path_length = strnlen(path, sizeof(bytes) - sizeof(*key));
 
+    memcpy(bytes, key, sizeof(*key));
+    memcpy(bytes + sizeof(*key), path, path_length);
+    return capped_table_get(&totals->peers, bytes, sizeof(*key) + path_length, now_us);
+}
+
+static inline struct peer_stats *find_peer(struct peer_totals *totals, struct peer_key *key,
+                                           int64_t netns, const char *name, int64_t now_us)
+{
     set_netns(key, netns);
-    memcpy(bytes, key, length);
-    if (key->proto == PROTO_UNIX && name) {
-        size_t path_length = strnlen(name, sizeof(bytes) - length);
 
-        memcpy(bytes + length, name, path_length);
-        length += path_length;
-    }
-
-    struct peer_stats *peer = capped_table_get(&totals->peers, bytes, length, now_us);
+    struct peer_stats *peer = key->proto == PROTO_UNIX && name
+                                  ? row_with_path(totals, key, name, now_us)
+                                  : capped_table_get(&totals->peers, key, sizeof(*key), now_us);
     peer->key = *key;
-    if (!peer->name && peer->row.key)
+    if (name && !peer->name && peer->row.key)
         peer->name = keep_text(name);
     return peer;
 }
@@ -169,8 +173,8 @@ static void note_address(struct service_stats *service, const struct ip_address 
     }
 }
 
-static struct service_stats *find_service(struct peer_totals *totals, struct service_place place,
-                                          int64_t now_us)
+static inline struct service_stats *find_service(struct peer_totals *totals,
+                                                 struct service_place place, int64_t now_us)
 {
     uint64_t id = id_of(place);
     struct service_stats *service = capped_table_get(&totals->services, &id, sizeof(id), now_us);

@@ -155,8 +155,6 @@ static void list_event(void *list, const struct event *event)
 
 static void preview_hung(struct pipeline *pipeline, int64_t now_us)
 {
-    if (now_us - pipeline->previewed_us < PREVIEW_US)
-        return;
     pipeline->previewed_us = now_us;
     for (size_t i = 0; i < pipeline->sink_count; i++) {
         struct sink *sink = pipeline->sinks[i];
@@ -169,32 +167,46 @@ static void preview_hung(struct pipeline *pipeline, int64_t now_us)
     }
 }
 
+static bool is_tick_due(const struct pipeline *pipeline, int64_t now_us)
+{
+    for (size_t i = 0; i < pipeline->sink_count; i++) {
+        int64_t due_us = pipeline->sinks[i]->tick_due_us;
+
+        if (due_us > 0 && due_us <= now_us)
+            return true;
+    }
+    return false;
+}
+
+/* Returns what tracing a call has cost, as builder_add() does. */
+static int64_t build(struct pipeline *pipeline, const struct event *event)
+{
+    if (is_tick_due(pipeline, event->ts_us))
+        tick_until(pipeline, event->ts_us);
+
+    int64_t call_cost_us = builder_add(pipeline->builder, event);
+    if (amount(event->ts_us) - pipeline->previewed_us >= PREVIEW_US)
+        preview_hung(pipeline, amount(event->ts_us));
+    return call_cost_us;
+}
+
 static void put(void *context, const struct event *event)
 {
     struct pipeline *pipeline = context;
     const struct filter *filter = pipeline->config.filter;
-    int64_t call_cost_us = 0;
 
     if (pipeline->limits_sockets && !filter_accepts_socket(filter, event))
         return;
-    if (pipeline->builder)
-        tick_until(pipeline, event->ts_us);
-    if (pipeline->builder && event->type == EVENT_STOP)
-        call_cost_us = builder_call_cost_us(pipeline->builder, event);
-    if (pipeline->builder) {
-        builder_add(pipeline->builder, event);
-        preview_hung(pipeline, amount(event->ts_us));
-    }
-    if (event->type == EVENT_PLAINTEXT)
-        return;
+
+    int64_t call_cost_us = pipeline->builder ? build(pipeline, event) : 0;
     if (pipeline->analysis && event->type == EVENT_SYSCALL)
-        analysis_set_call_cost(pipeline->analysis, builder_call_cost_us(pipeline->builder, event));
+        analysis_set_call_cost(pipeline->analysis, call_cost_us);
 
     if (event->type == EVENT_START) {
         put_start(pipeline, event);
     } else if (event->type == EVENT_STOP) {
         put_stop(pipeline, event, call_cost_us);
-    } else if (filter_accepts_call(filter, event)) {
+    } else if (event->type != EVENT_PLAINTEXT && filter_accepts_call(filter, event)) {
         show(pipeline, event);
         count(pipeline, event);
     }

@@ -70,7 +70,7 @@ static struct run *find_run(const struct builder *builder, int64_t number)
     return run;
 }
 
-static struct run *begin_run(struct builder *builder, const struct event *event)
+static NEVER_INLINE struct run *begin_run(struct builder *builder, const struct event *event)
 {
     struct run *run = xcalloc(1, sizeof(*run));
 
@@ -82,13 +82,6 @@ static struct run *begin_run(struct builder *builder, const struct event *event)
     coverage_narrow(&run->coverage, builder->filter);
     HASH_ADD(hh, builder->runs, number, sizeof(run->number), run);
     return run;
-}
-
-int64_t builder_call_cost_us(const struct builder *builder, const struct event *event)
-{
-    const struct run *run = find_run(builder, event->run);
-
-    return run ? call_cost_us(&run->call_cost, event->type == EVENT_STOP ? event : NULL) : 0;
 }
 
 bool builder_awaits_quiet(const struct builder *builder)
@@ -130,7 +123,8 @@ static void add_thread_event(struct builder *builder, struct run *run, const str
     struct conversation *conversation = conversations_get(&builder->conversations, &step, run);
     enum exchange_outcome outcome = OUTCOME_OPEN;
 
-    dns_waits_add(&step);
+    if (dns_waits_concern(&step))
+        dns_waits_add(&step);
     if (event->type == EVENT_SYSCALL)
         add_call(&step, run, conversation);
     if (conversation && socket_events_add(&step, conversation, &outcome))
@@ -147,25 +141,43 @@ static bool is_wanted(const struct builder *builder, const struct event *event)
            (!builder->filter->selects || selection_accepts(&builder->selection, event));
 }
 
-void builder_add(struct builder *builder, const struct event *event)
+static void add_to_run(struct builder *builder, struct run *run, const struct event *event)
+{
+    keep_highest(&run->latest_us, event->ts_us);
+    if (event->type == EVENT_LOST)
+        run->losses++;
+    else if (is_wanted(builder, event) && !run->coverage.has_exchanges)
+        add_thread_event(builder, run, event);
+}
+
+/* `run` may be NULL. */
+static int64_t add_stop(struct builder *builder, struct run *run, const struct event *stop)
+{
+    if (!run)
+        return 0;
+
+    int64_t cost_us = call_cost_in_all_us(&run->call_cost, stop);
+    keep_highest(&run->latest_us, stop->ts_us);
+    /* Only the `stop` of a whole recording has its costs. */
+    run->saw_its_end = EVENT_HAS(stop, cpu_us);
+    end_run(builder, run);
+    return cost_us;
+}
+
+int64_t builder_add(struct builder *builder, const struct event *event)
 {
     struct run *run = find_run(builder, event->run);
 
-    close_quiet_exchanges(&builder->workspace, amount(event->ts_us));
+    if (has_quiet_exchange(&builder->workspace, amount(event->ts_us)))
+        close_quiet_exchanges(&builder->workspace, amount(event->ts_us));
     if (event->type == EVENT_TICK)
-        return;
+        return 0;
+    if (event->type == EVENT_STOP)
+        return add_stop(builder, run, event);
     if (run && event->type == EVENT_START)
         end_run(builder, run);
     if (!run || event->type == EVENT_START)
         run = begin_run(builder, event);
-    keep_highest(&run->latest_us, event->ts_us);
-    /* Only the `stop` of a whole recording has its costs. */
-    run->saw_its_end = event->type == EVENT_STOP && EVENT_HAS(event, cpu_us);
-
-    if (event->type == EVENT_STOP)
-        end_run(builder, run);
-    else if (event->type == EVENT_LOST)
-        run->losses++;
-    else if (is_wanted(builder, event) && !run->coverage.has_exchanges)
-        add_thread_event(builder, run, event);
+    add_to_run(builder, run, event);
+    return event->type == EVENT_SYSCALL ? call_cost_so_far_us(&run->call_cost) : 0;
 }

@@ -39,12 +39,11 @@ void builder_destroy(struct builder *builder);
 /*
  * Takes every event of the sockets that pass the filter, ticks too, before the sinks do. `start`
  * must name only earlier filters. A run that has its own exchange records is left alone.
+ *
+ * Given a call, returns what tracing has taken from a thread for each call so far in its run; given
+ * a `stop`, in all. Otherwise, or if that is unknown, returns 0.
  */
-void builder_add(struct builder *builder, const struct event *event);
-
-/* What tracing took from a thread for each call, in the event's run: so far or, given its `stop`,
- * in all. 0 if unknown. */
-int64_t builder_call_cost_us(const struct builder *builder, const struct event *event);
+int64_t builder_add(struct builder *builder, const struct event *event);
 
 /* Whether the mere passing of time would complete an exchange. */
 bool builder_awaits_quiet(const struct builder *builder);

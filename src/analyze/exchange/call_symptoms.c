@@ -49,7 +49,7 @@ static void look_for_spin(const struct step *step)
     }
 }
 
-void call_symptoms_add(const struct step *step)
+void call_symptoms_add_fruitless(const struct step *step)
 {
     look_for_spin(step);
     if (met_a_limit(step->event))

@@ -10,8 +10,6 @@
 #include "analyze/exchange/transfer.h"
 #include "analyze/exchange/upstream.h"
 
-#define QUIET_US (2 * US_PER_SECOND)
-
 /* PostgreSQL's Terminate and MySQL's COM_QUIT, neither of which gets a reply. */
 #define QUIT_BYTES 5
 
@@ -346,7 +344,7 @@ void close_when_quiet(struct workspace *workspace, struct exchange *exchange)
 
 void close_quiet_exchanges(struct workspace *workspace, int64_t now_us)
 {
-    while (workspace->replying && now_us - workspace->replying->latest_us >= QUIET_US) {
+    while (has_quiet_exchange(workspace, now_us)) {
         struct exchange *quiet = workspace->replying;
 
         /* Its request may be waiting for the rest, and ends it when that is answered. */

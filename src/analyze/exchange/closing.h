@@ -6,6 +6,8 @@
 
 #include "analyze/exchange/conversation.h"
 
+#define QUIET_US (2 * US_PER_SECOND)
+
 /* Ends one whose reply has begun. `next_us` is when the client went on, or 0 if it has not. */
 void close_answered(struct workspace *workspace, struct exchange *exchange, int64_t next_us);
 
@@ -22,6 +24,11 @@ void discard_exchange(struct workspace *workspace, struct exchange *exchange, in
 /* Puts a replying exchange last among those that are written once they have been quiet. */
 void close_when_quiet(struct workspace *workspace, struct exchange *exchange);
 void close_quiet_exchanges(struct workspace *workspace, int64_t now_us);
+
+static inline bool has_quiet_exchange(const struct workspace *workspace, int64_t now_us)
+{
+    return workspace->replying && now_us - workspace->replying->latest_us >= QUIET_US;
+}
 
 /* Takes it off that list, until more of its reply comes. */
 void keep_open(struct workspace *workspace, struct exchange *exchange);

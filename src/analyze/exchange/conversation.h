@@ -141,8 +141,7 @@ struct exchange {
     bool is_listed;
     bool partial : 1;
     bool is_long_poll : 1;
-    bool
-        had_excuse : 1; /* one pause in its request has been put down to Nagle or a control frame */
+    bool had_excuse : 1;  /* a pause in its request was put down to Nagle or a control frame */
     bool is_decoded : 1;  /* the decoder will say when it ends (decoded.h) */
     bool is_doubtful : 1; /* OLDER: the kernel's clock cannot tell which end spoke last */
 
@@ -336,10 +335,12 @@ static inline int64_t exchange_own_us(const struct exchange *exchange)
     return conversation_is_client(exchange->conversation) ? 0 : exchange->in.own_us;
 }
 
-/* A request's linked time is counted up to here. */
+/* A request's linked time is counted up to here: its reading, until another time is noted. */
 static inline int64_t request_covered_until_us(const struct exchange *request)
 {
-    return MAX(request->in.upstream->covered_until_us, request->asked_us);
+    int64_t until_us = request->in.upstream->covered_until_us;
+
+    return until_us != 0 ? until_us : request->asked_us;
 }
 
 /* Whether a gap after a message's first `bytes` is its sender's wait for a delayed ACK. */

@@ -218,6 +218,16 @@ static void resume_after_loss(struct conversation *conversation, const struct st
     conversation->unsent = UNSENT_NONE;
 }
 
+/* NULL if the socket cannot be followed. */
+static NEVER_INLINE struct conversation *admit(struct conversations *table, const struct step *step,
+                                               struct conversation_key key)
+{
+    if (!can_begin(table, step))
+        return NULL;
+    retire_oldest(table, step);
+    return begin(table, step, key);
+}
+
 struct conversation *conversations_get(struct conversations *table, const struct step *step,
                                        struct run *run)
 {
@@ -228,12 +238,10 @@ struct conversation *conversations_get(struct conversations *table, const struct
         return NULL;
     if (!conversation || conversation->id != key.id || conversation->run != run)
         conversation = index_find(&table->by_key, &key, sizeof(key));
-    if (!conversation && !can_begin(table, step))
+    if (!conversation)
+        conversation = admit(table, step, key);
+    if (!conversation)
         return NULL;
-    if (!conversation) {
-        retire_oldest(table, step);
-        conversation = begin(table, step, key);
-    }
     resume_after_loss(conversation, step);
     follow_process(conversation, step);
     learn(table, conversation, step->event);

@@ -7,5 +7,11 @@
 
 #include "analyze/exchange/conversation.h"
 
-/* Takes every record of a thread, before anything else does. */
+static inline bool dns_waits_concern(const struct step *step)
+{
+    return step->event->proto == PROTO_UDP || step->event->type == EVENT_DNS ||
+           step->workspace->dns_answer.wait.to_us != 0;
+}
+
+/* Takes every record that concerns it, before anything else does. */
 void dns_waits_add(const struct step *step);

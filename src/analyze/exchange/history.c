@@ -1,35 +1,8 @@
 #include "analyze/exchange/history.h"
 
-#include "base/clock.h"
-
-#define MARK_SPACING_US (5 * US_PER_MS)
-
 static const struct mark *mark_at(const struct history *history, int64_t index)
 {
     return &history->marks[index % HISTORY_MARKS];
-}
-
-void history_add(struct history *history, int64_t now_us, struct usage gained)
-{
-    if (history->mark_count == 0 ||
-        now_us - mark_at(history, history->mark_count - 1)->at_us >= MARK_SPACING_US)
-        history->marks[history->mark_count++ % HISTORY_MARKS] =
-            (struct mark){history->latest_us, history->total};
-    history->total.calls += gained.calls;
-    amount_add(&history->total.busy_us, gained.busy_us);
-    amount_add(&history->total.cpu_us, gained.cpu_us);
-    amount_add(&history->total.runq_us, gained.runq_us);
-    keep_highest(&history->latest_us, now_us);
-}
-
-struct usage usage_between(const struct usage *earlier, const struct usage *later)
-{
-    return (struct usage){
-        amount(later->calls - earlier->calls),
-        amount(later->busy_us - earlier->busy_us),
-        amount(later->cpu_us - earlier->cpu_us),
-        amount(later->runq_us - earlier->runq_us),
-    };
 }
 
 static struct usage extrapolate(const struct history *history, const struct mark *oldest,

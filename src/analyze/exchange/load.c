@@ -62,15 +62,8 @@ static void advance_pools(struct load *load, int64_t elapsed_us)
         amount_add(&load->totals.saturated_us, elapsed_us);
 }
 
-void load_advance(struct load *load, int64_t now_us)
+void load_add_outbound_time(struct load *load, int64_t elapsed_us)
 {
-    int64_t elapsed_us = now_us - load->now_us;
-
-    if (elapsed_us <= 0)
-        return;
-    load->now_us = now_us;
-    if (load->outbound == 0)
-        return;
     amount_add(&load->totals.outbound_us, elapsed_us);
     amount_add(&load->totals.shared_us,
                amount_scaled(elapsed_us, MIN(load->unlinked, sharers(load)), sharers(load)));

@@ -66,8 +66,20 @@ static inline bool load_has_totals(const struct load *load)
             totals->untimed_sends) != 0;
 }
 
+/* For load_advance(): counts the time up to `now_us`, in which some outbound exchange was open. */
+void load_add_outbound_time(struct load *load, int64_t elapsed_us);
+
 /* Brings the totals up to date. Call it before changing any count. */
-void load_advance(struct load *load, int64_t now_us);
+static inline void load_advance(struct load *load, int64_t now_us)
+{
+    int64_t elapsed_us = now_us - load->now_us;
+
+    if (elapsed_us <= 0)
+        return;
+    load->now_us = now_us;
+    if (load->outbound != 0)
+        load_add_outbound_time(load, elapsed_us);
+}
 
 /* The slot of the peer's pool, or NO_POOL if every slot is in use. */
 int load_find_pool(struct load *load, uint64_t peer);

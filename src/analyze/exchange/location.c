@@ -4,7 +4,7 @@
 
 /* What tells a location from the others. Only the used part of `texts` counts, and is kept. */
 struct content {
-    uint32_t netns;
+    uint8_t netns[sizeof(uint32_t)];
     struct ip_address local_address;
     char texts[3 * (CAPPED_TABLE_KEY_MAX + 1)]; /* each ends with a NUL */
 };
@@ -31,7 +31,7 @@ static size_t write_content(struct content *content, const struct location *loca
 
     end = put_text(end, location->cgroup);
     end = put_text(end, location->container);
-    content->netns = location->netns;
+    memcpy(content->netns, &location->netns, sizeof(content->netns));
     content->local_address = location->local_address;
     return (size_t)(end - (char *)content);
 }
@@ -54,7 +54,7 @@ static struct shared_location *add(struct locations *locations, const struct con
     shared->location.name = next_text(&texts);
     shared->location.cgroup = next_text(&texts);
     shared->location.container = next_text(&texts);
-    shared->location.netns = content->netns;
+    memcpy(&shared->location.netns, content->netns, sizeof(content->netns));
     shared->location.local_address = content->local_address;
     HASH_ADD_KEYPTR(hh, locations->by_content, shared->content, (unsigned)length, shared);
     return shared;

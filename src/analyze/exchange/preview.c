@@ -37,7 +37,8 @@ static void settle_server(struct exchange *exchange, int64_t now_us)
     if (exchange->is_decoded)
         in->incomplete = !exchange->extras->decoding->request.is_whole;
     if (in->upstream->open_children > 0)
-        amount_add(&exchange->far_us, now_us - request_covered_until_us(exchange));
+        amount_add(&exchange->far_us,
+                   now_us - MAX(request_covered_until_us(exchange), exchange->asked_us));
 }
 
 /* Settling and writing change an exchange, its conversation and its process, so they get copies. */

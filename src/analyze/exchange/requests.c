@@ -109,12 +109,20 @@ static void continue_reply(const struct visit *visit, struct exchange *exchange)
         amount_add(&edit_extras(exchange)->bulk_paused_us, paused_us);
 }
 
+/* After an interim reply, `asked_us` may move to a time at which nothing was read. */
+static void note_interim_reply(struct exchange *request)
+{
+    edit_upstream(request)->covered_until_us = request_covered_until_us(request);
+}
+
 static void add_reply_bytes(const struct visit *visit, struct exchange *exchange)
 {
     if (exchange->phase == EXCHANGE_REPLYING)
         continue_reply(visit, exchange);
     else if (exchange->extras->decoding->request.has_reply)
         begin_reply(visit, exchange);
+    else if (!visit->is_client)
+        note_interim_reply(exchange);
     if (exchange->reply_bytes == 0)
         exchange->pieces = 0;
     exchange_count_piece(exchange);
@@ -216,7 +224,8 @@ static void stop_decoding(const struct visit *visit, const struct request_news *
     decoded_hand_back(step->workspace, visit->conversation, news->is_trusted, step->now_us);
 }
 
-bool requests_add(const struct step *step, struct conversation *conversation, int64_t unsent_us)
+bool requests_add_news(const struct step *step, struct conversation *conversation,
+                       int64_t unsent_us)
 {
     const struct request_news *news = step->event->request_news;
     bool is_sent = step->event->op == CLASS_SEND;
@@ -227,9 +236,6 @@ bool requests_add(const struct step *step, struct conversation *conversation, in
                           is_sent == is_client,
                           turns_bytes_seen_us(step, conversation),
                           unsent_us};
-
-    if (!news)
-        return conversation->extras->decoded != NULL;
 
     /* The conversation may have begun on a wrong guess at its role. */
     bool is_taken = (news->is_decoding || news->count > 0) && news->role == conversation->role;

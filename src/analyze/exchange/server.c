@@ -137,6 +137,22 @@ static void excuse_thread(struct thread *thread, const struct exchange *exchange
     thread->history.total.busy_us -= MIN(amount(excused_us), thread->history.total.busy_us);
 }
 
+/* Places what is left of the span, and returns how much of it was local. */
+static int64_t place_span(struct exchange *exchange, const struct span *span, struct thread *reader)
+{
+    int64_t unread_before_us = exchange->unread_us;
+
+    /* With no upstream and no time for a long wait, nothing puts any of it in doubt. */
+    if (exchange->in.upstream == &no_upstream_use && span->rest_us < SLOW_US) {
+        exchange->in.own_us = span->rest_us;
+        return span->rest_us;
+    }
+    place_rest(exchange, span);
+    if (span->is_dedicated)
+        excuse_thread(reader, exchange, span);
+    return exchange->in.own_us + exchange->unread_us - unread_before_us;
+}
+
 void server_settle(struct workspace *workspace, struct exchange *exchange,
                    const struct thread *replier, int64_t until_us)
 {
@@ -150,7 +166,8 @@ void server_settle(struct workspace *workspace, struct exchange *exchange,
     upstream_request_done(workspace, exchange, span.period.to_us);
     exchange->far_us = MIN(exchange->far_us, span_us);
     span.rest_us = span_us - exchange->far_us;
-    span.gained = gained_since(&in->upstream->load, &process->load);
+    if (load_has_totals(&process->load))
+        span.gained = gained_since(&in->upstream->load, &process->load);
     span.requests = process->load.requests - in->requests_before;
     span.is_dedicated = reader && !reader->is_loop && !process->migrates;
     note_usage(exchange, &span, reader, replier);
@@ -161,12 +178,7 @@ void server_settle(struct workspace *workspace, struct exchange *exchange,
         return;
     }
 
-    int64_t unread_before_us = exchange->unread_us;
-    place_rest(exchange, &span);
-    if (span.is_dedicated)
-        excuse_thread(reader, exchange, &span);
-
-    int64_t local_us = exchange->in.own_us + exchange->unread_us - unread_before_us;
+    int64_t local_us = place_span(exchange, &span, reader);
     in->calls += small_amount(
         amount_scaled(in->usage.calls, local_us, span.is_dedicated ? local_us : span_us));
     if (local_us < SLOW_US)

@@ -55,7 +55,8 @@ static void take_reading(struct step *step, struct conversation *conversation)
         return;
     conversation->rtt_us = small_amount(tcp->rtt_us);
     conversation->retrans = small_amount(tcp->retrans);
-    conversation->fresh |= tcp->fresh && step->event->type == EVENT_SYSCALL;
+    if (tcp->fresh && step->event->type == EVENT_SYSCALL)
+        conversation->fresh = true;
     /* A connection that has timed out has had its queue emptied. */
     if (tcp->state != STATE_CLOSE || tcp->unacked > 0)
         conversation->unacked = small_amount(tcp->unacked);
@@ -389,21 +390,13 @@ static bool add_end(const struct step *step, struct conversation *conversation)
     return end->end != END_OPEN;
 }
 
-bool socket_events_add(struct step *step, struct conversation *conversation,
-                       enum exchange_outcome *outcome)
+/* Returns whether the socket has ended. */
+static NEVER_INLINE bool add_other_record(const struct step *step,
+                                          struct conversation *conversation)
 {
     const struct event *event = step->event;
 
-    take_reading(step, conversation);
-    *outcome = outcome_of_end(conversation, event->type == EVENT_CONN ? event->end : END_CLOSE);
     switch (event->type) {
-    case EVENT_SYSCALL:
-        add_call(step, conversation);
-        /* A Unix socket has no closing record. A process that only passed it on does not end it. */
-        return event->call == CALL_close && conversation_is_unix(conversation) &&
-               conversation->process == step->thread->process &&
-               (conversation->moved_bytes > 0 || conversation->exchange ||
-                conversation_is_client(conversation));
     case EVENT_PLAINTEXT:
         requests_add(step, conversation, 0);
         return false;
@@ -422,4 +415,26 @@ bool socket_events_add(struct step *step, struct conversation *conversation,
     default:
         return event->type == EVENT_CONN && add_end(step, conversation);
     }
+}
+
+/* A Unix socket has no closing record. A process that only passed it on does not end it. */
+static bool ends_unix_socket(const struct step *step, const struct conversation *conversation)
+{
+    return step->event->call == CALL_close && conversation_is_unix(conversation) &&
+           conversation->process == step->thread->process &&
+           (conversation->moved_bytes > 0 || conversation->exchange ||
+            conversation_is_client(conversation));
+}
+
+bool socket_events_add(struct step *step, struct conversation *conversation,
+                       enum exchange_outcome *outcome)
+{
+    const struct event *event = step->event;
+
+    take_reading(step, conversation);
+    *outcome = outcome_of_end(conversation, event->type == EVENT_CONN ? event->end : END_CLOSE);
+    if (event->type != EVENT_SYSCALL)
+        return add_other_record(step, conversation);
+    add_call(step, conversation);
+    return ends_unix_socket(step, conversation);
 }

@@ -14,9 +14,15 @@ void process_release(struct threads *threads, struct process *process)
     free(process);
 }
 
+static struct thread **slot_of(struct threads *threads, const struct thread *thread)
+{
+    return &threads->recent[(uint64_t)thread->key.id % THREAD_SLOTS];
+}
+
 /* NOLINTBEGIN(clang-analyzer-core.NullDereference): the table holds what the list does. */
 static void forget(struct threads *threads, struct thread *thread)
 {
+    *slot_of(threads, thread) = NULL;
     HASH_DEL(threads->by_key, thread);
     DL_DELETE(threads->by_use, thread);
     process_release(threads, thread->process);
@@ -25,7 +31,8 @@ static void forget(struct threads *threads, struct thread *thread)
 
 static void mark_used(struct threads *threads, struct thread *thread)
 {
-    if (threads->by_use->prev == thread)
+    *slot_of(threads, thread) = thread;
+    if (!thread->next)
         return;
     DL_DELETE(threads->by_use, thread);
     DL_APPEND(threads->by_use, thread);
@@ -38,13 +45,11 @@ void threads_deinit(struct threads *threads)
         forget(threads, threads->by_use);
 }
 
-struct thread *threads_find(const struct threads *threads, int64_t run, int64_t tid)
+struct thread *threads_search(const struct threads *threads, int64_t run, int64_t tid)
 {
     struct task_key key = {run, tid};
-    struct thread *thread = threads->by_use ? threads->by_use->prev : NULL;
+    struct thread *thread = NULL;
 
-    if (thread && thread->key.id == tid && thread->key.run == run)
-        return thread;
     HASH_FIND(hh, threads->by_key, &key, sizeof(key), thread);
     return thread;
 }
@@ -62,14 +67,11 @@ static struct process *take_process(struct threads *threads, struct task_key key
     return process_retain(process);
 }
 
-struct thread *threads_get(struct threads *threads, const struct event *event, int64_t since_us)
+static NEVER_INLINE struct thread *begin_thread(struct threads *threads, const struct event *event,
+                                                int64_t since_us)
 {
-    struct thread *thread = threads_find(threads, event->run, event->tid);
+    struct thread *thread = threads_search(threads, event->run, event->tid);
 
-    if (thread && thread->process->key.id == event->pid) {
-        mark_used(threads, thread);
-        return thread;
-    }
     if (thread || HASH_COUNT(threads->by_key) >= THREAD_LIMIT)
         forget(threads, thread ? thread : threads->by_use);
 
@@ -84,11 +86,21 @@ struct thread *threads_get(struct threads *threads, const struct event *event, i
     return thread;
 }
 
+struct thread *threads_get(struct threads *threads, const struct event *event, int64_t since_us)
+{
+    struct thread *thread = threads_find(threads, event->run, event->tid);
+
+    if (!thread || thread->process->key.id != event->pid)
+        return begin_thread(threads, event, since_us);
+    mark_used(threads, thread);
+    return thread;
+}
+
 static void note_silence(struct process *process, const struct event *call, int64_t busy_us)
 {
     struct period period = {process->latest_call_us, amount(call->ts_us)};
 
-    if (period.from_us != 0 && period_us(period) >= STALL_US)
+    if (period.to_us - period.from_us >= STALL_US && period.from_us != 0)
         process->silences[process->next_silence++ % RECENT_SILENCES] = (struct silence){
             .period = period,
             .cpu_us = amount(call->cpu_us),

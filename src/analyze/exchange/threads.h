@@ -11,6 +11,7 @@
 
 #define RECENT_SILENCES 4
 #define OLDER_REQUESTS 32
+#define THREAD_SLOTS 256
 
 struct exchange;
 
@@ -93,6 +94,7 @@ struct threads {
     struct thread *by_key;
     struct thread *by_use; /* the longest idle first */
     struct process *processes;
+    struct thread *recent[THREAD_SLOTS]; /* by id; of two threads in a slot, the latest stays */
 };
 
 /* Every process_retain() must have been undone. */
@@ -101,8 +103,18 @@ void threads_deinit(struct threads *threads);
 /* The event's thread. A new one's history begins at `since_us`. It lasts until the next call. */
 struct thread *threads_get(struct threads *threads, const struct event *event, int64_t since_us);
 
+/* threads_find(), without the short cut. */
+struct thread *threads_search(const struct threads *threads, int64_t run, int64_t tid);
+
 /* NULL if it was never seen, or has been forgotten. */
-struct thread *threads_find(const struct threads *threads, int64_t run, int64_t tid);
+static inline struct thread *threads_find(const struct threads *threads, int64_t run, int64_t tid)
+{
+    struct thread *thread = threads->recent[(uint64_t)tid % THREAD_SLOTS];
+
+    return thread && thread->key.id == tid && thread->key.run == run
+               ? thread
+               : threads_search(threads, run, tid);
+}
 
 /* Keeps a process after its threads have been forgotten. */
 static inline struct process *process_retain(struct process *process)

@@ -14,6 +14,8 @@
 /* What the first round trip carries: ten segments, and a little slack. */
 #define INITIAL_WINDOW_BYTES 16384
 
+_Static_assert(BUFFER_BLOCKED_US <= MIN(SLOW_US, HOLDS_LONG_US), "went_at_once() needs the least");
+
 struct counted {
     int64_t count;
     int64_t total_us;
@@ -287,7 +289,7 @@ bool transfer_was_full(const struct exchange *exchange, struct period period)
     return amount(full_us - exchange->extras->full_us - later_us) * 2 > period_us(period);
 }
 
-void transfer_add_send(const struct step *step, struct conversation *conversation)
+static NEVER_INLINE void examine_send(const struct step *step, struct conversation *conversation)
 {
     const struct event *call = step->event;
 
@@ -305,7 +307,22 @@ void transfer_add_send(const struct step *step, struct conversation *conversatio
         write_counts(step->workspace, conversation);
 }
 
-static int64_t time_unsent(const struct step *step, struct conversation *conversation)
+/* All of it left the socket, too soon for any rule to count a wait. */
+static bool went_at_once(const struct event *send)
+{
+    return send->error == 0 && send->bytes > 0 && send->bytes >= send->size &&
+           send->tcp.notsent <= 0 && time_blocked_us(send) < BUFFER_BLOCKED_US;
+}
+
+void transfer_add_send(const struct step *step, struct conversation *conversation)
+{
+    if (!conversation->extras->transfer && went_at_once(step->event))
+        conversation->unsent = UNSENT_NONE;
+    else
+        examine_send(step, conversation);
+}
+
+static NEVER_INLINE int64_t time_unsent(const struct step *step, struct conversation *conversation)
 {
     const struct tcp_values *tcp = &step->event->tcp;
     struct period held = {conversation->idle_since_us,
@@ -321,7 +338,7 @@ static int64_t time_unsent(const struct step *step, struct conversation *convers
     return period_us(held);
 }
 
-static void add_download(const struct step *step, struct conversation *conversation)
+static NEVER_INLINE void add_download(const struct step *step, struct conversation *conversation)
 {
     const struct event *call = step->event;
     const struct exchange *exchange = conversation->exchange;

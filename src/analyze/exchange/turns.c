@@ -38,19 +38,7 @@ struct exchange *turns_open(const struct step *step, struct conversation *conver
     return exchange;
 }
 
-int64_t turns_bytes_seen_us(const struct step *step, const struct conversation *conversation)
-{
-    if (step->event->op == CLASS_SEND)
-        return MAX(step->began_us, conversation->idle_since_us);
-    /* Bytes older than the trace were sampled, if they waited long; here they count from its start.
-     */
-    return MIN(MAX(arrival_us(step->event), conversation->idle_since_us
-                                                ? conversation->idle_since_us
-                                                : conversation->run->began_us),
-               step->now_us);
-}
-
-static void count_piece(const struct step *step, struct exchange *exchange, int64_t *bytes)
+static inline void count_piece(const struct step *step, struct exchange *exchange, int64_t *bytes)
 {
     amount_add(bytes, step->event->bytes);
     exchange->last_piece_bytes = small_amount(step->event->bytes);
@@ -106,7 +94,7 @@ static bool is_written_for_another_request(const struct exchange *exchange)
            !upstream_may_hold_a_request(exchange);
 }
 
-static void continue_request(const struct step *step, struct exchange *exchange)
+static NEVER_INLINE void continue_request(const struct step *step, struct exchange *exchange)
 {
     struct conversation *conversation = exchange->conversation;
     bool is_client = conversation_is_client(conversation);
@@ -220,9 +208,11 @@ static void add_request_bytes(const struct step *step, struct conversation *conv
             exchange->latest_us += unsent_us;
             amount_add(&exchange->transfer_us, unsent_us);
         }
-        long_poll_end_turn(step, exchange, turns_bytes_seen_us(step, conversation));
+
+        int64_t next_us = turns_bytes_seen_us(step, conversation);
+        long_poll_end_turn(step, exchange, next_us);
         overlap_end_turn(exchange);
-        close_answered(step->workspace, exchange, turns_bytes_seen_us(step, conversation));
+        close_answered(step->workspace, exchange, next_us);
     } else if (exchange) {
         conversation->turns -= exchange->phase == EXCHANGE_OLDER;
         discard_exchange(step->workspace, exchange, step->now_us);
@@ -249,7 +239,8 @@ void turns_await_greeting(const struct step *step, struct conversation *conversa
 static void add_reply_bytes(const struct step *step, struct conversation *conversation,
                             int64_t unsent_us)
 {
-    turns_await_greeting(step, conversation);
+    if (!conversation->exchange)
+        turns_await_greeting(step, conversation);
 
     struct exchange *exchange = conversation->exchange;
     if (!exchange)

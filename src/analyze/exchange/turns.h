@@ -11,7 +11,18 @@ struct exchange *turns_open(const struct step *step, struct conversation *conver
                             enum exchange_phase phase, int64_t began_us);
 
 /* When the call's bytes were handed to the kernel, or came to it. */
-int64_t turns_bytes_seen_us(const struct step *step, const struct conversation *conversation);
+static inline int64_t turns_bytes_seen_us(const struct step *step,
+                                          const struct conversation *conversation)
+{
+    if (step->event->op == CLASS_SEND)
+        return MAX(step->began_us, conversation->idle_since_us);
+    /* Bytes older than the trace were sampled, if they waited long; here they count from its start.
+     */
+    return MIN(MAX(arrival_us(step->event), conversation->idle_since_us
+                                                ? conversation->idle_since_us
+                                                : conversation->run->began_us),
+               step->now_us);
+}
 
 /* These three are the steps that decoded requests (requests.h) share with turns. */
 void turns_begin_request(const struct step *step, struct exchange *exchange);

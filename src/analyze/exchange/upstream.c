@@ -29,7 +29,7 @@ static void cover_until(struct exchange *request, int64_t now_us)
 {
     struct upstream_use *upstream = edit_upstream(request);
 
-    keep_highest(&upstream->covered_until_us, now_us);
+    upstream->covered_until_us = MAX(request_covered_until_us(request), now_us);
     upstream->saturated_us = request->conversation->process->load.totals.saturated_us;
 }
 
