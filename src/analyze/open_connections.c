@@ -11,8 +11,13 @@
 #define UNENDED_CONNECTIONS 12000
 #define UNENDED_IDLE_US (60 * US_PER_SECOND)
 
-/* All but so many, the latest to be used, are packed in about a third of the room. */
-#define UNPACKED_CONNECTIONS 1024
+/*
+ * The idlest connections are packed, in about a third of the room: beyond the first count if they
+ * have been idle this long, and beyond the second in any case. Packing at each call would cost CPU.
+ */
+#define UNPACKED_IDLE_CONNECTIONS 1024
+#define UNPACKED_CONNECTIONS 8192
+#define PACKED_IDLE_US US_PER_SECOND
 
 /* What a connection's `unsure` records add up to. */
 struct held {
@@ -47,17 +52,21 @@ static void leave(struct open_connections *open, struct followed_connection *con
     free(connection);
 }
 
-static void pack_idlest_if_full(struct open_connections *open)
+static bool should_pack_idlest(const struct open_connections *open)
 {
-    if (!open->by_use || open->by_number.count < UNPACKED_CONNECTIONS)
-        return;
-    packed_table_put(&open->idle, open->by_use, PACKED_SIZE);
-    leave(open, open->by_use);
+    const struct followed_connection *idlest = open->by_use;
+
+    return idlest && open->by_number.count >= UNPACKED_IDLE_CONNECTIONS &&
+           (open->by_number.count >= UNPACKED_CONNECTIONS ||
+            idlest->prev->stats.life.to_us - idlest->stats.life.to_us >= PACKED_IDLE_US);
 }
 
 static void enter(struct open_connections *open, struct followed_connection *connection)
 {
-    pack_idlest_if_full(open);
+    while (should_pack_idlest(open)) {
+        packed_table_put(&open->idle, open->by_use, PACKED_SIZE);
+        leave(open, open->by_use);
+    }
     index_add(&open->by_number, connection, sizeof(connection->stats.conn));
     DL_APPEND(open->by_use, connection);
 }

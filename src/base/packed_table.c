@@ -11,42 +11,60 @@ struct packed_item {
     int64_t key;
     struct packed_item *prev, *next;
     uint64_t words;  /* a bit for each word after the key that is not zero */
-    uint8_t bytes[]; /* for each of those: a bit for each byte that is not zero, then those bytes */
+    uint8_t bytes[]; /* for each: its two halves' lengths, then the halves less their top zeros */
 };
 
-/* Returns the end of what it wrote. */
-static uint8_t *pack_word(uint8_t *out, const uint8_t *word)
-{
-    uint8_t *mask = out++;
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "a half's low bytes must come first");
 
-    *mask = 0;
-    for (size_t i = 0; i < WORD; i++) {
-        *out = word[i];
-        out += word[i] != 0;
-        *mask |= (uint8_t)((word[i] != 0) << i);
-    }
-    return out;
+/* Writes four bytes, and returns how many of them count. */
+static unsigned pack_half(uint8_t *out, uint32_t half)
+{
+    memcpy(out, &half, sizeof half);
+    return (unsigned)(70 - __builtin_clzll((uint64_t)half << 1 | 1)) / 8;
 }
 
-/* `word` starts as zero. Returns the end of what it read. */
-static const uint8_t *unpack_word(const uint8_t *in, uint8_t *word)
+/* Returns the end of what it wrote. */
+static uint8_t *pack_word(uint8_t *out, uint64_t word)
 {
-    for (unsigned mask = *in++; mask != 0; mask &= mask - 1)
-        word[__builtin_ctz(mask)] = *in++;
-    return in;
+    unsigned low = pack_half(out + 1, (uint32_t)word);
+    unsigned high = pack_half(out + 1 + low, (uint32_t)(word >> 32));
+
+    *out = (uint8_t)(high << 4 | low);
+    return out + 1 + low + high;
+}
+
+/* It loads the four bytes before `end`, which the item's head keeps within the allocation. */
+static uint64_t unpack_half(const uint8_t *end, unsigned length)
+{
+    uint32_t half = 0;
+
+    memcpy(&half, end - sizeof half, sizeof half);
+    return (uint64_t)half >> 8 * (sizeof half - length);
+}
+
+/* Returns the end of what it read. */
+static const uint8_t *unpack_word(const uint8_t *in, uint8_t *place)
+{
+    unsigned low = *in & 0xf;
+    unsigned high = *in >> 4;
+    const uint8_t *end = in + 1 + low + high;
+    uint64_t word = unpack_half(end - high, low) | unpack_half(end, high) << 32;
+
+    memcpy(place, &word, WORD);
+    return end;
 }
 
 void packed_table_put(struct packed_table *table, const void *item, size_t size)
 {
-    static const uint8_t zero[WORD];
     uint8_t bytes[PACKED_ITEM_MAX / WORD * (WORD + 1)];
     uint8_t *end = bytes;
     uint64_t words = 0;
 
     for (size_t i = 1; i < size / WORD; i++) {
-        const uint8_t *word = (const uint8_t *)item + i * WORD;
+        uint64_t word = 0;
 
-        if (memcmp(word, zero, WORD) != 0) {
+        memcpy(&word, (const uint8_t *)item + i * WORD, WORD);
+        if (word != 0) {
             words |= UINT64_C(1) << i;
             end = pack_word(end, word);
         }

@@ -1,5 +1,5 @@
 /*
- * Keeps copies of items that are seldom used and mostly zeros, without their zero bytes. An item
+ * Keeps copies of items that are seldom used and mostly zeros, without most zero bytes. An item
  * begins with its key, a 64-bit word, and its size is a multiple of that. What it points to stays
  * the caller's. A zeroed struct is ready.
  *

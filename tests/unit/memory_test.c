@@ -10,12 +10,11 @@
 #define CONNECTIONS 200000
 
 /* Each is a little above what is measured, so that growth is a decision. */
-#define TRACKER_BYTES 440
-#define IDLE_BYTES 450
-#define ASKING_CLIENT_BYTES 870
-#define ASKED_SERVER_BYTES 850
+#define TRACKER_BYTES 435
+#define IDLE_BYTES 380
+#define WAITING_BYTES 565
 
-_Static_assert(TRACKER_BYTES + IDLE_BYTES <= 1000, "an open connection must take under 1 kB");
+_Static_assert(TRACKER_BYTES + WAITING_BYTES <= 1000, "an open connection must take under 1 kB");
 
 /* A sanitizer has a heap of its own, of which mallinfo2 knows nothing. */
 /* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl*,readability-identifier-naming) */
@@ -116,12 +115,12 @@ START_TEST(the_analysis_keeps_an_idle_server_small)
 
 START_TEST(the_analysis_keeps_a_waiting_client_small)
 {
-    assert_analysis_takes_under(ASKING_CLIENT_BYTES, ROLE_CLIENT, 3);
+    assert_analysis_takes_under(WAITING_BYTES, ROLE_CLIENT, 3);
 }
 
 START_TEST(the_analysis_keeps_a_working_server_small)
 {
-    assert_analysis_takes_under(ASKED_SERVER_BYTES, ROLE_SERVER, 3);
+    assert_analysis_takes_under(WAITING_BYTES, ROLE_SERVER, 3);
 }
 
 UNIT_SUITE("memory", the_tracker_keeps_a_connection_small, the_analysis_keeps_an_idle_client_small,
