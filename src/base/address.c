@@ -83,33 +83,42 @@ bool ip_address_parse(struct ip_address *address, const char *text, size_t lengt
     return true;
 }
 
-void ip_address_format(struct buffer *buffer, const struct ip_address *address)
+static char *ip_address_put(char *text, const struct ip_address *address)
 {
-    if (address->version == IP_V6) {
-        char text[INET6_ADDRSTRLEN];
-        buffer_add_string(buffer, inet_ntop(AF_INET6, address->bytes, text, sizeof text));
-        return;
-    }
-    /* By hand, because inet_ntop() goes through sprintf() and this runs twice on every line. */
-    char *text = buffer_reserve(buffer, INET_ADDRSTRLEN);
+    if (address->version == IP_V6)
+        return text + strlen(inet_ntop(AF_INET6, address->bytes, text, INET6_ADDRSTRLEN));
+
+    /* By hand, because inet_ntop() goes through sprintf() and this can run twice on every line. */
     for (size_t i = 0; i < IP_V4_LENGTH; i++) {
         text = digits_put(text, address->bytes[i]);
         *text++ = '.';
     }
-    buffer_end_at(buffer, text - 1);
+    return text - 1;
+}
+
+void ip_address_format(struct buffer *buffer, const struct ip_address *address)
+{
+    buffer_end_at(buffer, ip_address_put(buffer_reserve(buffer, INET6_ADDRSTRLEN), address));
+}
+
+char *endpoint_put(char *text, const struct ip_address *address, uint16_t port)
+{
+    bool bracketed = address->version == IP_V6;
+
+    if (bracketed)
+        *text++ = '[';
+    text = ip_address_put(text, address);
+    if (bracketed)
+        *text++ = ']';
+    *text++ = ':';
+    return digits_put(text, port);
 }
 
 void endpoint_format(struct buffer *buffer, const struct endpoint *endpoint)
 {
-    bool bracketed = endpoint->address.version == IP_V6;
+    char *text = buffer_reserve(buffer, ENDPOINT_ROOM);
 
-    if (bracketed)
-        buffer_add_char(buffer, '[');
-    ip_address_format(buffer, &endpoint->address);
-    if (bracketed)
-        buffer_add_char(buffer, ']');
-    buffer_add_char(buffer, ':');
-    buffer_add_int(buffer, endpoint->port);
+    buffer_end_at(buffer, endpoint_put(text, &endpoint->address, endpoint->port));
 }
 
 bool endpoint_from_sockaddr(struct endpoint *endpoint, const void *bytes, size_t length)

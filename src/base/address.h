@@ -63,5 +63,10 @@ void ip_address_format(struct buffer *buffer, const struct ip_address *address);
 /* "192.0.2.1:80" or "[2001:db8::1]:80". */
 void endpoint_format(struct buffer *buffer, const struct endpoint *endpoint);
 
+#define ENDPOINT_ROOM sizeof "[ffff:ffff:ffff:ffff:ffff:ffff:255.255.255.255]:65535"
+
+/* The same, into ENDPOINT_ROOM bytes. Returns the end of the text, which has no NUL. */
+char *endpoint_put(char *text, const struct ip_address *address, uint16_t port);
+
 /* Reads a sockaddr_in or sockaddr_in6. False for another family, or too few bytes. */
 MUST_CHECK bool endpoint_from_sockaddr(struct endpoint *endpoint, const void *bytes, size_t length);

@@ -34,6 +34,15 @@ static inline void copy_ends(char *to, const char *from, size_t length, size_t s
     memcpy(to + length - size, from + length - size, size);
 }
 
+/* For a string constant, whose length the compiler knows. Returns the end, and writes no NUL. */
+static inline char *bytes_put(char *to, const char *text)
+{
+    size_t length = strlen(text);
+
+    /* NOLINTNEXTLINE(bugprone-not-null-terminated-result) */
+    return (char *)memcpy(to, text, length) + length;
+}
+
 /* As mempcpy(): returns the end of the copy. */
 static inline char *bytes_copy(char *to, const char *from, size_t length)
 {

@@ -19,17 +19,22 @@ static void add_part(struct buffer *out, char before, int64_t value, size_t widt
     buffer_add_padded(out, (uint64_t)value, width);
 }
 
-void timestamp_format_time(struct buffer *out, int64_t time_us)
+void timestamp_put_second(char text[TIMESTAMP_SECOND_LENGTH], int64_t time_us)
 {
-    uint64_t seconds = (uint64_t)time_us / US_PER_SECOND;
-    char *text = digits_put_last(buffer_reserve(out, sizeof "00:00:00.000000"), seconds / 3600, 2);
+    uint32_t seconds = (uint32_t)(time_us / US_PER_SECOND);
 
+    text = digits_put_short(text, seconds / 3600, 2);
     *text++ = ':';
-    text = digits_put_last(text, seconds / 60 % 60, 2);
+    text = digits_put_short(text, seconds / 60 % 60, 2);
     *text++ = ':';
-    text = digits_put_last(text, seconds % 60, 2);
-    *text++ = '.';
-    buffer_end_at(out, digits_put_last(text, (uint64_t)time_us, 6));
+    digits_put_short(text, seconds % 60, 2);
+}
+
+static void add_time_of_day(struct buffer *out, int64_t time_us)
+{
+    timestamp_put_second(buffer_reserve(out, TIMESTAMP_SECOND_LENGTH), time_us);
+    out->length += TIMESTAMP_SECOND_LENGTH;
+    add_part(out, '.', time_us % US_PER_SECOND, 6);
 }
 
 void timestamp_format(struct buffer *out, int64_t ts_us, int64_t utc_offset_s)
@@ -44,7 +49,7 @@ void timestamp_format(struct buffer *out, int64_t ts_us, int64_t utc_offset_s)
     add_part(out, '-', date.tm_mon + 1, 2);
     add_part(out, '-', date.tm_mday, 2);
     buffer_add_char(out, 'T');
-    timestamp_format_time(out, time_us);
+    add_time_of_day(out, time_us);
     add_part(out, utc_offset_s < 0 ? '-' : '+', offset / 3600, 2);
     add_part(out, ':', offset / 60 % 60, 2);
     if (offset % 60 != 0)

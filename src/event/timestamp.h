@@ -18,8 +18,10 @@
 /* From 0 to US_PER_DAY - 1. */
 int64_t time_of_day_us(int64_t ts_us, int64_t utc_offset_s);
 
-/* "10:15:02.100000" */
-void timestamp_format_time(struct buffer *out, int64_t time_us);
+#define TIMESTAMP_SECOND_LENGTH (sizeof "10:15:02" - 1)
+
+/* The second in which a time of day falls, as "10:15:02" with no NUL. */
+void timestamp_put_second(char text[TIMESTAMP_SECOND_LENGTH], int64_t time_us);
 
 /* "2026-12-25T10:15:02.100000+01:00" */
 void timestamp_format(struct buffer *out, int64_t ts_us, int64_t utc_offset_s);

@@ -26,8 +26,6 @@ void rotation_add_mark(struct buffer *out)
 void rotation_add_boundary(struct rotation *rotation, const struct event *event,
                            struct writer *writer, struct buffer *out)
 {
-    if (rotation->config.size == 0)
-        return;
     if (event->type == EVENT_START && !rotation->start) {
         rotation->start = event_clone(event);
         rotation->began_us = event->ts_us;

@@ -24,7 +24,10 @@ struct rotation {
 
 void rotation_deinit(struct rotation *rotation);
 
-/* Takes every event. If the piece is full, appends its `stop`, the mark and the next `start`. */
+/*
+ * Takes every event of a trace that is rotated. If the piece is full, appends its `stop`, the mark
+ * and the next `start`.
+ */
 void rotation_add_boundary(struct rotation *rotation, const struct event *event,
                            struct writer *writer, struct buffer *out);
 

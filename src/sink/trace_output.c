@@ -1,6 +1,7 @@
 #include "sink/trace_output.h"
 
 #include "trace/csv/writer.h"
+#include "trace/text/phrases.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -73,10 +74,13 @@ bool trace_output_open(struct trace_output *output, const struct output_config *
     if (!destination_open(&output->destination, &config->destination, error))
         return false;
     output->writer.colour = wants_colour(output->destination.fd);
-    if (start_queue(output, config->can_wait, error))
-        return true;
-    destination_close(&output->destination);
-    return false;
+    if (!start_queue(output, config->can_wait, error)) {
+        destination_close(&output->destination);
+        return false;
+    }
+    if (output->writer.format == FORMAT_TEXT)
+        output->writer.phrases = phrases_create();
+    return true;
 }
 
 bool trace_output_close(struct trace_output *output)
@@ -89,6 +93,7 @@ bool trace_output_close(struct trace_output *output)
     if (result != 0)
         report_failure(output, strerror(result));
     close(output->stop_fd);
+    phrases_destroy(output->writer.phrases);
     buffer_deinit(&output->text);
     buffer_deinit(&output->report);
     rotation_deinit(&output->rotation);
@@ -123,7 +128,8 @@ bool trace_output_takes_report(const struct trace_output *output, struct report_
     return true;
 }
 
-static bool send_text(struct trace_output *output, int64_t records, enum queue_priority priority)
+static inline bool send_text(struct trace_output *output, int64_t records,
+                             enum queue_priority priority)
 {
     bool sent = output->text.length == 0 || output->ended ||
                 queue_put(output->queue, output->text.data, output->text.length, records, priority);
@@ -168,7 +174,7 @@ void trace_output_skip_event(struct trace_output *output, const struct event *ev
 {
     begin(output);
     if (event->type == EVENT_START)
-        output->writer.utc_offset_s = event->utc_offset_s;
+        writer_set_zone(&output->writer, event->utc_offset_s);
     output->latest_us = event->ts_us;
 }
 
@@ -181,7 +187,8 @@ void trace_output_put_event(struct trace_output *output, const struct event *eve
         return;
     }
 
-    rotation_add_boundary(&output->rotation, event, &output->writer, &output->text);
+    if (rotates(output))
+        rotation_add_boundary(&output->rotation, event, &output->writer, &output->text);
 
     /* An RTT log cannot hold a `lost` record, so its losses add up to one notice. */
     int64_t owned_up = output->writer.format == FORMAT_RTT ? 0 : output->dropped;

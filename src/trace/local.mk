@@ -41,14 +41,20 @@ libtcptrace_a_SOURCES += \
 	src/trace/rtt_log.h \
 	src/trace/text/calendar.c \
 	src/trace/text/calendar.h \
+	src/trace/text/colours.h \
 	src/trace/text/fields.c \
 	src/trace/text/fields.h \
 	src/trace/text/heads.c \
 	src/trace/text/heads.h \
+	src/trace/text/keys.h \
+	src/trace/text/phrases.c \
+	src/trace/text/phrases.h \
 	src/trace/text/reader.c \
 	src/trace/text/reader.h \
 	src/trace/text/syntax.c \
 	src/trace/text/syntax.h \
+	src/trace/text/tcp_pairs.c \
+	src/trace/text/tcp_pairs.h \
 	src/trace/text/values.c \
 	src/trace/text/values.h \
 	src/trace/text/writer.c \
@@ -63,5 +69,8 @@ libtcptrace_a_SOURCES += \
 
 unit_tests += tests/unit/formats_test
 tests_unit_formats_test_LDADD = $(unit_libs)
+
+unit_tests += tests/unit/text_writer_test
+tests_unit_text_writer_test_LDADD = $(unit_libs)
 
 EXTRA_DIST += $(wildcard $(srcdir)/tests/traces/*)

@@ -24,12 +24,18 @@ static void add_rtt(const struct writer *writer, const struct event *event, stru
     buffer_add_char(out, '\n');
 }
 
+void writer_set_zone(struct writer *writer, int64_t utc_offset_s)
+{
+    writer->utc_offset_s = utc_offset_s;
+    writer->second = (struct written_second){0};
+}
+
 void writer_add(struct writer *writer, const struct event *event, struct buffer *out)
 {
     if (event->type == EVENT_TICK)
         return;
     if (event->type == EVENT_START)
-        writer->utc_offset_s = event->utc_offset_s;
+        writer_set_zone(writer, event->utc_offset_s);
     writer->flow |= event->entering;
 
     switch (writer->format) {

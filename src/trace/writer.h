@@ -13,5 +13,8 @@ extern const struct names trace_format_names;
 /* Appends the event's lines, if the format has any for it. */
 void writer_add(struct writer *writer, const struct event *event, struct buffer *out);
 
+/* Takes the time zone of a `start` record that is not written. */
+void writer_set_zone(struct writer *writer, int64_t utc_offset_s);
+
 /* Says that the latest lines were dropped, so that the next must not rely on them. */
 void writer_forget(struct writer *writer);

@@ -107,19 +107,13 @@ static bool read_unix_ends(struct text_parse *parse)
     return true;
 }
 
-/* The value whose label comes next, or -1. */
-static int read_label(struct scan *scan, const struct names *labels)
+/* The protocol whose label comes next, or -1. */
+static inline int read_label(struct scan *scan)
 {
-    for (size_t i = 0; i < labels->count; i++) {
-        const char *label = labels->items[i];
-        struct scan rest = *scan;
-
-        while (*label && scan_char(&rest, *label))
-            label++;
-        if (!*label) {
-            scan->at = rest.at;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < COUNT_OF(protocol_labels); i++) {
+        if (scan_literal(scan, protocol_labels[i].text))
             return (int)i;
-        }
     }
     return -1;
 }
@@ -143,7 +137,7 @@ static bool read_ends(struct text_parse *parse, enum protocol protocol)
 static inline bool read_socket(struct text_parse *parse, char before)
 {
     struct scan scan = parse->scan;
-    int protocol = scan_char(&scan, before) ? read_label(&scan, &protocol_labels) : -1;
+    int protocol = scan_char(&scan, before) ? read_label(&scan) : -1;
 
     if (protocol < 0)
         return true;

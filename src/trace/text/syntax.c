@@ -8,11 +8,6 @@ const bool word_chars[UINT8_MAX + 1] = {
     [':'] = true,         ['@'] = true,         ['_'] = true,         ['~'] = true,
 };
 
-static const char *const protocols[] = {
-    [PROTO_TCP] = "TCP", [PROTO_UDP] = "UDP", [PROTO_UNIX] = "UNIX"};
-
-const struct names protocol_labels = {protocols, COUNT_OF(protocols)};
-
 void imply_call(struct event *event)
 {
     if (record_types[event->type].selector != SELECTOR_CALL || !event->name)

@@ -69,6 +69,25 @@ static inline bool ret_implies_bytes(const struct event *event)
            (event->op == CLASS_SEND || event->op == CLASS_RECV);
 }
 
+/* A word that needs no quotes, padded so that every copy of one is of the same size. */
+struct text_label {
+    char text[23];
+    uint8_t length;
+};
+
+#define TEXT_LABEL(word)       \
+    {                          \
+        word, sizeof(word) - 1 \
+    }
+
+static inline char *text_put_label(char *at, const struct text_label *label)
+{
+    memcpy(at, label, sizeof *label);
+    return at + label->length;
+}
+
 /* As strace names the protocols, and marks a Unix stream socket. */
-extern const struct names protocol_labels;
+static const struct text_label protocol_labels[] = {[PROTO_TCP] = TEXT_LABEL("TCP"),
+                                                    [PROTO_UDP] = TEXT_LABEL("UDP"),
+                                                    [PROTO_UNIX] = TEXT_LABEL("UNIX")};
 #define TEXT_STREAM_LABEL "-STREAM"

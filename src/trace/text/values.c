@@ -1,18 +1,18 @@
 #include "trace/text/values.h"
 
-#include "base/bytes.h"
-#include "base/digits.h"
 #include "base/text.h"
 #include "trace/text/syntax.h"
 
-void text_add_quoted(struct buffer *out, const char *text, size_t length)
+#define SHORT_WORD 24
+
+static void add_quoted(struct buffer *out, const char *text, size_t length)
 {
     buffer_add_char(out, '"');
     text_add_escaped(out, text, length, "\"");
     buffer_add_char(out, '"');
 }
 
-void text_add_word(struct buffer *out, const char *text)
+static void add_word(struct buffer *out, const char *text)
 {
     size_t length = 0;
 
@@ -21,22 +21,45 @@ void text_add_word(struct buffer *out, const char *text)
     if (length > 0 && text[length] == '\0')
         buffer_add(out, text, length);
     else
-        text_add_quoted(out, text, strlen(text));
+        add_quoted(out, text, strlen(text));
 }
 
-/* Milliseconds, to the microsecond. The kernel counts many times in whole ones. */
-static void add_micros(struct buffer *out, int64_t time_us)
+char *text_put_word(struct buffer *out, char *at, const char *text)
 {
-    uint64_t magnitude = time_us < 0 ? -(uint64_t)time_us : (uint64_t)time_us;
-    char *text = buffer_reserve(out, DIGITS_MAX + strlen("-.ms"));
+    size_t length = 0;
 
-    *text = '-';
-    text = digits_put(text + (time_us < 0), magnitude / US_PER_MS);
+    for (; length < SHORT_WORD && is_word_char(text[length]); length++)
+        at[length] = text[length];
+    if (length > 0 && text[length] == '\0')
+        return at + length;
+    buffer_end_at(out, at);
+    add_word(out, text);
+    return text_cursor(out);
+}
+
+char *text_put_quoted(struct buffer *out, char *at, const char *text, size_t length)
+{
+    buffer_end_at(out, at);
+    add_quoted(out, text, length);
+    return text_cursor(out);
+}
+
+char *text_put_any_int(char *at, int64_t value)
+{
+    return digits_put_signed(at, value);
+}
+
+char *text_put_any_milliseconds(char *at, int64_t time_us)
+{
+    uint64_t magnitude = 0;
+
+    at = digits_put_sign(at, time_us, &magnitude);
+    at = digits_put(at, magnitude / US_PER_MS);
     if (magnitude % US_PER_MS != 0) {
-        *text++ = '.';
-        text = digits_put_last(text, magnitude % US_PER_MS, 3);
+        *at++ = '.';
+        at = digits_put_short(at, (uint32_t)(magnitude % US_PER_MS), 3);
     }
-    buffer_end_at(out, mempcpy(text, "ms", strlen("ms")));
+    return bytes_put(at, "ms");
 }
 
 static void add_list(struct buffer *out, const struct text_list *list)
@@ -44,51 +67,30 @@ static void add_list(struct buffer *out, const struct text_list *list)
     for (size_t i = 0; i < list->count; i++) {
         if (i > 0)
             buffer_add_char(out, ',');
-        text_add_word(out, list->items[i]);
+        add_word(out, list->items[i]);
     }
 }
 
-void text_add_pair(struct buffer *out, const struct field *field, const void *record)
+char *text_put_other_value(struct buffer *out, char *at, const struct field *field,
+                           const void *value)
 {
-    const void *value = field_value(field, record);
-    size_t length = text_key_length(field);
-    char *text = bytes_copy(buffer_reserve(out, length + 1), field->name, length);
-    bool is_bare = field->kind == KIND_FLAG && *(const bool *)value;
+    const struct bytes *bytes = value;
 
-    *text = '=';
-    buffer_end_at(out, text + !is_bare);
-    switch (field->kind) {
-    case KIND_INT:
-        buffer_add_int(out, *(const int64_t *)value);
-        break;
-    case KIND_MICROS:
-        add_micros(out, *(const int64_t *)value);
-        break;
-    case KIND_FLAG:
-        if (!is_bare)
-            buffer_add_char(out, '0');
-        break;
-    case KIND_TEXT:
-        text_add_word(out, *(const char *const *)value);
-        break;
-    case KIND_BYTES: {
-        const struct bytes *bytes = value;
-        text_add_quoted(out, (const char *)bytes->data, bytes->length);
-        break;
-    }
-    case KIND_ADDRESS:
+    if (field->kind == KIND_TEXT)
+        return text_put_word(out, at, *(const char *const *)value);
+    if (field->kind == KIND_BYTES)
+        return text_put_quoted(out, at, (const char *)bytes->data, bytes->length);
+    if (field->kind == KIND_STACK)
+        return text_put_int(at, (int64_t)((const struct stack *)value)->count);
+
+    buffer_end_at(out, at);
+    if (field->kind == KIND_ADDRESS)
         ip_address_format(out, value);
-        break;
-    case KIND_LIST:
+    else if (field->kind == KIND_LIST)
         add_list(out, value);
-        break;
-    case KIND_STACK:
-        buffer_add_int(out, (int64_t)((const struct stack *)value)->count);
-        break;
-    case KIND_ENUM:
+    else
         field_add_enum(out, field, *(const int *)value);
-        break;
-    }
+    return text_cursor(out);
 }
 
 static void add_hex(struct buffer *out, uint64_t value)
@@ -104,7 +106,7 @@ static void add_hex(struct buffer *out, uint64_t value)
 static void add_word_or_unknown(struct buffer *out, const char *text)
 {
     if (text)
-        text_add_word(out, text);
+        add_word(out, text);
     else
         buffer_add_char(out, '?');
 }
@@ -121,7 +123,7 @@ void text_add_frame(struct buffer *out, const struct frame *frame)
     }
     if (frame->object) {
         buffer_add_string(out, " in ");
-        text_add_word(out, frame->object);
+        add_word(out, frame->object);
     }
     buffer_add_string(out, " [0x");
     add_hex(out, frame->offset);

@@ -2,23 +2,25 @@
 
 #include "base/text.h"
 #include "event/calls.h"
+#include "trace/text/colours.h"
+#include "trace/text/phrases.h"
 #include "trace/text/syntax.h"
+#include "trace/text/tcp_pairs.h"
 #include "trace/text/values.h"
 
 #include <errno.h>
 
-#define PLAIN "\033[0m"
-#define BOLD "\033[1m"
-#define FAINT "\033[2m"
-#define RED "\033[31m"
-#define YELLOW "\033[33m"
-#define CYAN "\033[36m"
-
 /* Deeper calls are marked with depth= instead. */
 #define MAX_INDENT 32
 
+static const struct text_label call_labels[CALL_COUNT] = {
+#define CALL(name, ...) [CALL_##name] = TEXT_LABEL(#name),
+#include "event/calls.def"
+#undef CALL
+};
+
 struct line {
-    const struct writer *writer;
+    struct writer *writer;
     const struct event *event;
     struct buffer *out;
     struct field_set left; /* fields yet to be written */
@@ -29,7 +31,7 @@ struct line {
 /* Whether the field is still to be written; if so, the caller now writes it. */
 #define TAKE(line, member) take(line, FIELD_##member)
 
-static inline bool take(struct line *line, enum field_id id)
+static bool take(struct line *line, enum field_id id)
 {
     bool is_left = field_set_has(&line->left, id);
 
@@ -37,7 +39,7 @@ static inline bool take(struct line *line, enum field_id id)
     return is_left;
 }
 
-static inline bool take_both(struct line *line, enum field_id first, enum field_id second)
+static bool take_both(struct line *line, enum field_id first, enum field_id second)
 {
     return field_set_has(&line->left, second) && take(line, first) && take(line, second);
 }
@@ -56,17 +58,15 @@ static bool is_always_shown(enum field_id id)
            id == FIELD_rx_bytes || id == FIELD_value;
 }
 
-static void paint(const struct line *line, const char *colour)
+static char *paint(const struct line *line, char *at, const char *colour)
 {
-    if (line->writer->colour)
-        buffer_add_string(line->out, colour);
+    return RARELY(line->writer->colour) ? bytes_put(at, colour) : at;
 }
 
-static void add_painted(const struct line *line, const char *colour, const char *word)
+static char *put_painted(const struct line *line, char *at, const char *colour, const char *word)
 {
-    paint(line, colour);
-    text_add_word(line->out, word);
-    paint(line, PLAIN);
+    at = text_put_word(line->out, paint(line, at, colour), word);
+    return paint(line, at, PLAIN);
 }
 
 static bool needs_date(const struct writer *writer, int64_t ts_us, int64_t time_us)
@@ -78,361 +78,387 @@ static bool needs_date(const struct writer *writer, int64_t ts_us, int64_t time_
            implied_ts_us(writer->previous_us, time_us, writer->utc_offset_s) != ts_us;
 }
 
-static void add_time(const struct line *line)
+static bool is_within(const struct written_second *second, int64_t ts_us)
 {
-    const struct writer *writer = line->writer;
-    int64_t ts_us = line->event->ts_us;
+    return (uint64_t)ts_us - (uint64_t)second->from_us < (uint64_t)second->length_us;
+}
+
+static NEVER_INLINE void enter_second(struct writer *writer, int64_t ts_us, struct buffer *out)
+{
     int64_t time_us = time_of_day_us(ts_us, writer->utc_offset_s);
 
     if (needs_date(writer, ts_us, time_us)) {
-        buffer_add_string(line->out, TEXT_MARK "date=");
-        timestamp_format(line->out, ts_us, writer->utc_offset_s);
-        buffer_add_char(line->out, '\n');
+        buffer_add_string(out, TEXT_MARK "date=");
+        timestamp_format(out, ts_us, writer->utc_offset_s);
+        buffer_add_char(out, '\n');
     }
-    paint(line, FAINT);
-    timestamp_format_time(line->out, time_us);
-    paint(line, PLAIN);
-    buffer_add_char(line->out, ' ');
+    writer->second.from_us = ts_us - time_us % US_PER_SECOND;
+    writer->second.length_us = US_PER_SECOND;
+    timestamp_put_second(writer->second.text, time_us);
 }
 
-static void add_who(struct line *line)
+/* Writes the time, after a line with the date if a reader needs one. Returns the first cursor. */
+static char *begin_line(const struct line *line)
+{
+    struct writer *writer = line->writer;
+    const struct written_second *second = &writer->second;
+    int64_t ts_us = line->event->ts_us;
+
+    /* A line in the same second as the last needs no date. */
+    if (!is_within(second, ts_us) || !is_within(second, writer->previous_us))
+        enter_second(writer, ts_us, line->out);
+
+    char *at = paint(line, text_cursor(line->out), FAINT);
+    at = mempcpy(at, second->text, sizeof second->text);
+    at = digits_put_short(bytes_put(at, "."), (uint32_t)(ts_us - second->from_us), 6);
+    return bytes_put(paint(line, at, PLAIN), " ");
+}
+
+static char *put_ids(char *at, const struct event *event)
+{
+    at = text_put_int(at, event->pid);
+    if (EVENT_HAS(event, tid) && event->tid != event->pid)
+        at = text_put_int(bytes_put(at, "/"), event->tid);
+    return at;
+}
+
+static NEVER_INLINE char *spell_thread(struct phrases *phrases, const struct event *event,
+                                       struct buffer *out, char *at)
+{
+    size_t start = (size_t)(at - out->data);
+
+    buffer_end_at(out, bytes_put(put_ids(at, event), "<"));
+    text_add_escaped(out, event->comm, strlen(event->comm), "<>");
+    at = bytes_put(text_cursor(out), "> ");
+    if (phrases)
+        phrases_keep_thread(phrases, event, out->data + start, at);
+    return at;
+}
+
+static char *put_who(struct line *line, char *at)
 {
     const struct event *event = line->event;
 
     if (!TAKE(line, pid))
-        return;
-    buffer_add_int(line->out, event->pid);
-    if (TAKE(line, tid) && event->tid != event->pid) {
-        buffer_add_char(line->out, '/');
-        buffer_add_int(line->out, event->tid);
-    }
-    if (TAKE(line, comm)) {
-        buffer_add_char(line->out, '<');
-        text_add_escaped(line->out, event->comm, strlen(event->comm), "<>");
-        buffer_add_char(line->out, '>');
-    }
-    buffer_add_char(line->out, ' ');
+        return at;
+
+    struct phrases *phrases = TAKE(line, tid) ? line->writer->phrases : NULL;
+    if (!TAKE(line, comm))
+        return bytes_put(put_ids(at, event), " ");
+
+    char *end = phrases ? phrases_recall_thread(phrases, event, at) : NULL;
+    return end ? end : spell_thread(phrases, event, line->out, at);
 }
 
-static void add_indent(struct line *line)
+static char *put_indent(struct line *line, char *at)
 {
     int64_t depth = line->event->depth;
 
-    if ((!line->writer->flow && line->event->type != EVENT_EXCHANGE) || depth < 0)
-        return;
+    if (!EVENT_HAS(line->event, depth) || depth < 0 ||
+        (!line->writer->flow && line->event->type != EVENT_EXCHANGE))
+        return at;
     for (int64_t level = 0; level < MIN(depth, MAX_INDENT); level++)
-        buffer_add_string(line->out, TEXT_INDENT);
+        at = bytes_put(at, TEXT_INDENT);
     if (depth <= MAX_INDENT)
         TAKE(line, depth);
+    return at;
 }
 
-static void add_unix_ends(struct line *line)
+static char *put_unix_ends(struct line *line, char *at)
 {
     const struct event *event = line->event;
 
     if (TAKE(line, inode))
-        buffer_add_int(line->out, event->inode);
-    if (TAKE(line, peer_inode)) {
-        buffer_add_string(line->out, "->");
-        buffer_add_int(line->out, event->peer_inode);
-    }
-    if (TAKE(line, path)) {
-        bool abstract = event->path[0] == '@';
-        buffer_add_string(line->out, abstract ? ",@" : ",");
-        text_add_quoted(line->out, event->path + abstract, strlen(event->path + abstract));
-    }
+        at = text_put_int(at, event->inode);
+    if (TAKE(line, peer_inode))
+        at = text_put_int(bytes_put(at, "->"), event->peer_inode);
+    if (!TAKE(line, path))
+        return at;
+
+    const char *path = event->path;
+    *at++ = ',';
+    if (*path == '@')
+        *at++ = *path++;
+    return text_put_quoted(line->out, at, path, strlen(path));
 }
 
-static void add_ip_ends(struct line *line)
+static char *put_ip_ends(struct line *line, char *at)
 {
     const struct event *event = line->event;
     bool local = take_both(line, FIELD_laddr, FIELD_lport);
     bool remote = take_both(line, FIELD_raddr, FIELD_rport);
 
     if (local)
-        endpoint_format(line->out, &(struct endpoint){event->laddr, (uint16_t)event->lport});
-    if (remote) {
-        buffer_add_string(line->out, "->");
-        endpoint_format(line->out, &(struct endpoint){event->raddr, (uint16_t)event->rport});
-    }
+        at = endpoint_put(at, &event->laddr, (uint16_t)event->lport);
+    if (remote)
+        at = endpoint_put(bytes_put(at, "->"), &event->raddr, (uint16_t)event->rport);
     if (!local && !remote && TAKE(line, inode))
-        buffer_add_int(line->out, event->inode);
+        at = text_put_int(at, event->inode);
+    return at;
 }
 
-/* Writes the socket, if it has not been written; in angle brackets when it follows a descriptor. */
-static void add_socket(struct line *line, bool bracketed)
+static char *spell_socket(struct line *line, char *at)
 {
     const struct event *event = line->event;
 
-    if (!TAKE(line, proto))
-        return;
-    if (bracketed)
-        buffer_add_char(line->out, '<');
-    buffer_add_string(line->out, protocol_labels.items[event->proto]);
+    at = text_put_label(at, &protocol_labels[event->proto]);
     if (event->proto == PROTO_UNIX && event->socktype == SOCKTYPE_STREAM && TAKE(line, socktype))
-        buffer_add_string(line->out, TEXT_STREAM_LABEL);
+        at = bytes_put(at, TEXT_STREAM_LABEL);
     else if (event->laddr.version == IP_V6 || event->raddr.version == IP_V6)
-        buffer_add_string(line->out, "v6");
-    buffer_add_string(line->out, ":[");
-    if (event->proto == PROTO_UNIX)
-        add_unix_ends(line);
-    else
-        add_ip_ends(line);
-    buffer_add_char(line->out, ']');
-    if (bracketed)
-        buffer_add_char(line->out, '>');
+        at = bytes_put(at, "v6");
+    at = bytes_put(at, ":[");
+    at = event->proto == PROTO_UNIX ? put_unix_ends(line, at) : put_ip_ends(line, at);
+    return bytes_put(at, "]");
 }
 
-static void add_arguments(struct line *line)
+static bool has_both_ip_ends(const struct event *event)
+{
+    return EVENT_HAS(event, laddr) && EVENT_HAS(event, lport) && EVENT_HAS(event, raddr) &&
+           EVENT_HAS(event, rport) && event->proto != PROTO_UNIX;
+}
+
+static char *put_socket(struct line *line, char *at)
+{
+    struct phrases *phrases = has_both_ip_ends(line->event) ? line->writer->phrases : NULL;
+    char *end = phrases ? phrases_recall_socket(phrases, line->event, at) : NULL;
+
+    if (!end) {
+        end = spell_socket(line, at);
+        if (phrases)
+            phrases_keep_socket(phrases, line->event, at, end);
+        return end;
+    }
+    TAKE(line, laddr);
+    TAKE(line, lport);
+    TAKE(line, raddr);
+    TAKE(line, rport);
+    return end;
+}
+
+/* Writes the socket as it follows a descriptor, if it has not been written. */
+static char *put_bracketed_socket(struct line *line, char *at)
+{
+    return TAKE(line, proto) ? bytes_put(put_socket(line, bytes_put(at, "<")), ">") : at;
+}
+
+static char *put_arguments(struct line *line, char *at)
 {
     const struct event *event = line->event;
 
     if (!TAKE(line, fd))
-        return;
-    buffer_add_int(line->out, event->fd);
+        return at;
+    at = text_put_int(at, event->fd);
     /* A successful accept describes the socket that it returns. */
     if (event->op != CLASS_ACCEPT || !EVENT_HAS(event, ret) || event->ret < 0)
-        add_socket(line, true);
+        at = put_bracketed_socket(line, at);
     if (TAKE(line, data)) {
-        buffer_add_string(line->out, ", ");
-        text_add_quoted(line->out, (const char *)event->data.data, event->data.length);
+        at = text_put_quoted(line->out, bytes_put(at, ", "), (const char *)event->data.data,
+                             event->data.length);
         if ((int64_t)event->data.length < event->bytes)
-            buffer_add_string(line->out, "...");
+            at = bytes_put(at, "...");
     }
-    if (TAKE(line, size)) {
-        buffer_add_string(line->out, ", ");
-        buffer_add_int(line->out, event->size);
-    }
+    return TAKE(line, size) ? text_put_int(bytes_put(at, ", "), event->size) : at;
 }
 
 /* The option follows the descriptor if it cannot be taken for another argument. */
-static void add_option(struct line *line)
+static char *put_option(struct line *line, char *at)
 {
     const char *option = line->event->option;
 
-    if (!EVENT_HAS(line->event, fd) || !option || *option < 'A' || *option > 'Z')
-        return;
+    if (!option || !EVENT_HAS(line->event, fd) || *option < 'A' || *option > 'Z')
+        return at;
     for (const char *next = option; *next; next++) {
         if (!is_word_char(*next))
-            return;
+            return at;
     }
     TAKE(line, option);
-    buffer_add_string(line->out, ", ");
-    buffer_add_string(line->out, option);
+    return text_put_word(line->out, bytes_put(at, ", "), option);
 }
 
-static void add_result(struct line *line)
+static char *put_error(struct line *line, char *at)
+{
+    int error = line->event->error;
+    const char *name = EVENT_HAS(line->event, error) ? name_of(&errno_names, error) : NULL;
+
+    if (!name)
+        return at;
+    TAKE(line, error);
+    return put_painted(line, bytes_put(at, " "),
+                       error == EAGAIN || error == EINPROGRESS ? PLAIN : RED, name);
+}
+
+static char *put_result(struct line *line, char *at)
 {
     const struct event *event = line->event;
 
     if (!TAKE(line, ret))
-        return;
-    buffer_add_string(line->out, " = ");
-    buffer_add_int(line->out, event->ret);
+        return at;
+    if (ret_implies_bytes(event)) {
+        if (event->bytes == event->ret)
+            TAKE(line, bytes);
+        else
+            force(line, FIELD_bytes);
+    }
+    at = text_put_int(bytes_put(at, " = "), event->ret);
     if (event->ret >= 0)
-        add_socket(line, true);
-    if (name_of(&errno_names, event->error) && TAKE(line, error)) {
-        bool routine = event->error == EAGAIN || event->error == EINPROGRESS;
-        buffer_add_char(line->out, ' ');
-        add_painted(line, routine ? PLAIN : RED, name_of(&errno_names, event->error));
-    }
-    if (!ret_implies_bytes(event))
-        return;
-    if (event->bytes == event->ret)
-        TAKE(line, bytes);
-    else
-        force(line, FIELD_bytes);
+        at = put_bracketed_socket(line, at);
+    return put_error(line, at);
 }
 
-static void add_name(struct line *line)
-{
-    if (TAKE(line, name))
-        add_painted(line, BOLD, line->event->name);
-    else
-        buffer_add_char(line->out, '?');
-}
-
-static void add_call(struct line *line)
-{
-    add_name(line);
-    buffer_add_char(line->out, '(');
-    /* An operation of io_uring may have a socket and no descriptor. */
-    if (!EVENT_HAS(line->event, fd) && line->event->conn > 0)
-        add_socket(line, true);
-    add_arguments(line);
-    add_option(line);
-    buffer_add_char(line->out, ')');
-    add_result(line);
-    if (line->event->op == call_table[line->event->call].class)
-        TAKE(line, op);
-}
-
-static void add_connection(struct line *line)
-{
-    if (TAKE(line, fd)) {
-        buffer_add_char(line->out, ' ');
-        buffer_add_int(line->out, line->event->fd);
-        add_socket(line, true);
-    } else if (EVENT_HAS(line->event, proto)) {
-        buffer_add_char(line->out, ' ');
-        add_socket(line, false);
-    }
-}
-
-static void add_lookup(struct line *line)
+static char *put_name(struct line *line, char *at)
 {
     const struct event *event = line->event;
 
-    add_name(line);
-    buffer_add_char(line->out, ' ');
-    if (TAKE(line, qtype))
-        text_add_word(line->out, event->qtype);
+    if (!TAKE(line, name))
+        return bytes_put(at, "?");
+    at = paint(line, at, BOLD);
+    if (event->name == call_table[event->call].name && event->call != CALL_UNKNOWN)
+        at = text_put_label(at, &call_labels[event->call]);
     else
-        buffer_add_char(line->out, '?');
-    buffer_add_string(line->out, " = ");
-    if (TAKE(line, rcode))
-        add_painted(line, strcmp(event->rcode, "NOERROR") == 0 ? PLAIN : RED, event->rcode);
-    else
-        buffer_add_char(line->out, '?');
+        at = text_put_word(line->out, at, event->name);
+    return paint(line, at, PLAIN);
 }
 
-static void add_function(struct line *line)
+static char *put_call(struct line *line, char *at)
+{
+    const struct event *event = line->event;
+
+    at = bytes_put(put_name(line, at), "(");
+    /* An operation of io_uring may have a socket and no descriptor. */
+    if (!EVENT_HAS(event, fd) && event->conn > 0)
+        at = put_bracketed_socket(line, at);
+    at = put_option(line, put_arguments(line, at));
+    if (event->op == call_table[event->call].class)
+        TAKE(line, op);
+    return put_result(line, bytes_put(at, ")"));
+}
+
+static char *put_connection(struct line *line, char *at)
+{
+    if (TAKE(line, fd))
+        return put_bracketed_socket(line, text_put_int(bytes_put(at, " "), line->event->fd));
+    return TAKE(line, proto) ? put_socket(line, bytes_put(at, " ")) : at;
+}
+
+static char *put_lookup(struct line *line, char *at)
+{
+    const struct event *event = line->event;
+
+    at = bytes_put(put_name(line, at), " ");
+    at = TAKE(line, qtype) ? text_put_word(line->out, at, event->qtype) : bytes_put(at, "?");
+    at = bytes_put(at, " = ");
+    if (!TAKE(line, rcode))
+        return bytes_put(at, "?");
+    return put_painted(line, at, strcmp(event->rcode, "NOERROR") == 0 ? PLAIN : RED, event->rcode);
+}
+
+static char *put_function(struct line *line, char *at)
 {
     const struct event *event = line->event;
 
     if (line->writer->flow)
-        buffer_add_string(line->out, event->entering ? TEXT_ENTER : TEXT_LEAVE);
+        at = bytes_put(at, event->entering ? TEXT_ENTER : TEXT_LEAVE);
     else
-        buffer_add_string(line->out, "func ");
+        at = bytes_put(at, "func ");
     TAKE(line, entering);
-    add_name(line);
+    at = put_name(line, at);
     if (TAKE(line, arg)) {
-        buffer_add_char(line->out, '(');
-        text_add_quoted(line->out, event->arg, strlen(event->arg));
-        buffer_add_char(line->out, ')');
+        at = text_put_quoted(line->out, bytes_put(at, "("), event->arg, strlen(event->arg));
+        at = bytes_put(at, ")");
     }
-    if (TAKE(line, result)) {
-        buffer_add_string(line->out, " = ");
-        add_painted(line, event->failed ? RED : PLAIN, event->result);
-    }
+    if (TAKE(line, result))
+        at = put_painted(line, bytes_put(at, " = "), event->failed ? RED : PLAIN, event->result);
     if (event->self_us == event->dur_us)
         TAKE(line, self_us);
     else
         force(line, FIELD_self_us);
+    return at;
 }
 
-static void add_subject(struct line *line)
+static char *put_keyword(const struct line *line, char *at, const char *colour)
 {
-    enum event_type type = line->event->type;
-    const char *keyword = name_of(&event_type_names, (int)type);
-
-    if (type == EVENT_SYSCALL) {
-        add_call(line);
-    } else if (type == EVENT_FUNC) {
-        add_function(line);
-    } else if (type == EVENT_PENDING) {
-        add_painted(line, YELLOW, keyword);
-        buffer_add_char(line->out, ' ');
-        add_call(line);
-    } else if (type == EVENT_BLOCKED) {
-        add_painted(line, YELLOW, keyword);
-        buffer_add_char(line->out, ' ');
-        add_name(line);
-        buffer_add_char(line->out, '(');
-        add_arguments(line);
-        buffer_add_char(line->out, ')');
-    } else if (type == EVENT_DNS) {
-        buffer_add_string(line->out, "dns ");
-        add_lookup(line);
-    } else {
-        add_painted(line,
-                    type == EVENT_LOST || line->event->failed ||
-                            line->event->outcome != OUTCOME_ANSWERED
-                        ? RED
-                        : BOLD,
-                    keyword);
-        add_connection(line);
-    }
+    return put_painted(line, at, colour, name_of(&event_type_names, (int)line->event->type));
 }
 
-static void add_duration(struct line *line)
-{
-    if (!TAKE(line, dur_us))
-        return;
-    buffer_add_string(line->out, " <");
-    buffer_add_fixed(line->out, line->event->dur_us, 6);
-    buffer_add_char(line->out, '>');
-}
-
-static void add_pairs(const struct line *line)
-{
-    FOR_EACH_FIELD (id, &line->left) {
-        if (text_value_is_zero(&event_fields[id], line->event) && !is_always_shown(id) &&
-            !field_set_has(&line->forced, id))
-            continue;
-        buffer_add_char(line->out, ' ');
-        text_add_pair(line->out, &event_fields[id], line->event);
-    }
-}
-
-static ALWAYS_INLINE void add_tcp_pair(const struct line *line, const char *before, size_t id)
-{
-    bool stands_out = id == TCP_FIELD_rtt_us;
-
-    buffer_add_string(line->out, before);
-    if (stands_out)
-        paint(line, CYAN);
-    text_add_pair(line->out, &tcp_fields[id], &line->event->tcp);
-    if (stands_out)
-        paint(line, PLAIN);
-}
-
-/* Any TCP field implies the state ESTABLISHED, and a conn record's own values imply tcp's. */
-static void add_tcp(const struct line *line)
+static char *put_subject(struct line *line, char *at)
 {
     const struct event *event = line->event;
-    const struct tcp_values *tcp = &event->tcp;
-    tcp_bits left = tcp->present & ~TCP_BIT(TCP_FIELD_state);
+    enum event_type type = event->type;
 
-    if (tcp->present == 0)
-        return;
-    if (tcp->state != STATE_ESTABLISHED || tcp->rtt_us == 0 || line->writer->zeros)
-        add_tcp_pair(line, " ", TCP_FIELD_state);
-    if (event->type == EVENT_CONN) {
-        left &= ~(TCP_BIT(TCP_FIELD_min_rtt_us) | TCP_BIT(TCP_FIELD_retrans));
-        if (tcp->min_rtt_us != event->min_rtt_us)
-            add_tcp_pair(line, " " TEXT_TCP_PREFIX, TCP_FIELD_min_rtt_us);
-        if (tcp->retrans != event->retrans)
-            add_tcp_pair(line, " " TEXT_TCP_PREFIX, TCP_FIELD_retrans);
+    if (type == EVENT_PENDING || type == EVENT_BLOCKED)
+        at = bytes_put(put_keyword(line, at, YELLOW), " ");
+    if (type == EVENT_SYSCALL || type == EVENT_PENDING)
+        return put_call(line, at);
+    if (type == EVENT_BLOCKED)
+        return bytes_put(put_arguments(line, bytes_put(put_name(line, at), "(")), ")");
+    if (type == EVENT_FUNC)
+        return put_function(line, at);
+    if (type == EVENT_DNS)
+        return put_lookup(line, bytes_put(at, "dns "));
+
+    bool is_bad = type == EVENT_LOST || event->failed || event->outcome != OUTCOME_ANSWERED;
+    return put_connection(line, put_keyword(line, at, is_bad ? RED : BOLD));
+}
+
+static char *put_duration(struct line *line, char *at)
+{
+    if (!TAKE(line, dur_us))
+        return at;
+    return bytes_put(text_put_seconds(bytes_put(at, " <"), line->event->dur_us), ">");
+}
+
+static char *put_pair(const struct line *line, char *at, enum field_id id)
+{
+    return text_put_pair(line->out, at, &event_keys[id], &event_fields[id], line->event);
+}
+
+static bool is_shown(const struct event *event, const struct field_set *forced, enum field_id id)
+{
+    return !text_value_is_zero(&event_keys[id], event) || is_always_shown(id) ||
+           field_set_has(forced, id);
+}
+
+static char *put_pairs(struct line *line, char *at)
+{
+    /* Most lines have no pair beyond these, and unrolled they need no look at a table. */
+#pragma GCC unroll 16
+    for (enum field_id id = 0; id <= FIELD_conn; id++) {
+        if (take(line, id) && is_shown(line->event, &line->forced, id))
+            at = put_pair(line, at, id);
     }
-    FOR_EACH_TCP_FIELD (id, left) {
-        if (line->writer->zeros || !text_value_is_zero(&tcp_fields[id], tcp))
-            add_tcp_pair(line, " ", (size_t)id);
+
+    /* The sets are copied, as indexing those of `line` would keep all of it in memory. */
+    struct field_set left = line->left;
+    struct field_set forced = line->forced;
+    FOR_EACH_FIELD (id, &left) {
+        if (is_shown(line->event, &forced, id))
+            at = put_pair(line, text_renew_room(line->out, at), id);
     }
+    return at;
 }
 
 static void add_boundary(struct line *line)
 {
     const struct event *event = line->event;
+    struct buffer *out = line->out;
+    char *at = bytes_put(paint(line, text_cursor(out), FAINT), TEXT_MARK);
 
-    paint(line, FAINT);
-    buffer_add_string(line->out, TEXT_MARK);
     if (event->type == EVENT_START) {
         TAKE(line, version);
         TAKE(line, utc_offset_s);
         if (event->filters && !*event->filters)
             TAKE(line, filters);
-        buffer_add_string(line->out, "version=");
-        buffer_add_int(line->out, TRACE_FORMAT_VERSION);
+        at = text_put_int(bytes_put(at, "version="), TRACE_FORMAT_VERSION);
     }
-    buffer_add_string(line->out, event->type == EVENT_START ? " start=" : "stop=");
-    timestamp_format(line->out, event->ts_us, line->writer->utc_offset_s);
-    add_pairs(line);
-    paint(line, PLAIN);
-    buffer_add_char(line->out, '\n');
+    buffer_end_at(out, bytes_put(at, event->type == EVENT_START ? " start=" : "stop="));
+    timestamp_format(out, event->ts_us, line->writer->utc_offset_s);
+    at = put_pairs(line, text_cursor(out));
+    buffer_end_at(out, bytes_put(paint(line, at, PLAIN), "\n"));
 }
 
-void text_add_record(const struct writer *writer, const struct event *event, struct buffer *out)
+/* With all inlined, `line` stays in registers: in memory, any byte written might change it. */
+INLINES_ITS_CALLS void text_add_record(struct writer *writer, const struct event *event,
+                                       struct buffer *out)
 {
     struct line line = {writer, event, out, .left = event->present};
 
@@ -442,18 +468,18 @@ void text_add_record(const struct writer *writer, const struct event *event, str
         add_boundary(&line);
         return;
     }
-    add_time(&line);
-    add_who(&line);
-    add_indent(&line);
-    add_subject(&line);
-    add_duration(&line);
-    add_pairs(&line);
-    add_tcp(&line);
-    if (event->stack.count > 0) {
-        buffer_add_char(out, ' ');
-        text_add_pair(out, &event_fields[FIELD_stack], event);
-    }
-    buffer_add_char(out, '\n');
+
+    char *at = begin_line(&line);
+    at = put_who(&line, at);
+    at = put_indent(&line, at);
+    at = put_subject(&line, at);
+    at = put_duration(&line, at);
+    at = put_pairs(&line, at);
+    if (event->tcp.present != 0)
+        at = text_put_tcp_pairs(out, at, writer, event);
+    if (event->stack.count > 0)
+        at = put_pair(&line, text_renew_room(out, at), FIELD_stack);
+    buffer_end_at(out, bytes_put(at, "\n"));
     for (size_t i = 0; i < event->stack.count; i++)
         text_add_frame(out, &event->stack.frames[i]);
 }

@@ -7,4 +7,4 @@
 #include "event/event.h"
 #include "trace/format.h"
 
-void text_add_record(const struct writer *writer, const struct event *event, struct buffer *out);
+void text_add_record(struct writer *writer, const struct event *event, struct buffer *out);
