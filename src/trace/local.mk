@@ -19,6 +19,8 @@ libtcptrace_a_SOURCES += \
 	src/trace/json/writer.h \
 	src/trace/lines.c \
 	src/trace/lines.h \
+	src/trace/numbers.c \
+	src/trace/numbers.h \
 	src/trace/parsed_event.c \
 	src/trace/parsed_event.h \
 	src/trace/piece.c \
@@ -69,6 +71,9 @@ libtcptrace_a_SOURCES += \
 
 unit_tests += tests/unit/formats_test
 tests_unit_formats_test_LDADD = $(unit_libs)
+
+unit_tests += tests/unit/readers_test
+tests_unit_readers_test_LDADD = $(unit_libs)
 
 unit_tests += tests/unit/text_writer_test
 tests_unit_text_writer_test_LDADD = $(unit_libs)

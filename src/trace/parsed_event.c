@@ -3,7 +3,7 @@
 #include "base/alloc.h"
 #include "base/bytes.h"
 #include "base/text.h"
-#include "trace/text/syntax.h"
+#include "event/timestamp.h"
 
 #include <stdalign.h>
 #include <stdlib.h>
@@ -28,11 +28,11 @@ static size_t first_slot(struct scan name)
 }
 
 void field_index_init(struct field_index *index, const struct field *fields, size_t count,
-                      bool text_keys)
+                      const struct text_key *keys)
 {
     *index = (struct field_index){.fields = fields};
     for (size_t id = 0; id < count; id++) {
-        size_t length = text_keys ? text_key_length(&fields[id]) : fields[id].name_length;
+        size_t length = keys ? keys[id].length - strlen(" ") : fields[id].name_length;
         size_t slot = first_slot((struct scan){fields[id].name, fields[id].name + length});
 
         while (index->slots[slot].length != 0)

@@ -3,6 +3,7 @@
 
 #include "event/event.h"
 #include "event/scan.h"
+#include "trace/text/keys.h"
 
 #define FIELD_INDEX_SIZE 512
 
@@ -28,9 +29,9 @@ struct field_index {
     uint8_t latest;
 };
 
-/* With `text_keys`, by the keys of a text trace instead. */
+/* By the fields' `keys` in a text trace, or by their names if that is NULL. */
 void field_index_init(struct field_index *index, const struct field *fields, size_t count,
-                      bool text_keys);
+                      const struct text_key *keys);
 
 /* The field's id, or -1. */
 int field_index_find(const struct field_index *index, struct scan name);
@@ -51,8 +52,9 @@ static inline void field_index_follow(struct field_index *index, int id)
 
 struct record {
     struct event event;
-    struct block *blocks; /* the newest first */
-    const char **items;   /* of the list being read */
+    char comm[KERNEL_COMM_LENGTH + 1]; /* for a reader that has the name ready */
+    struct block *blocks;              /* the newest first */
+    const char **items;                /* of the list being read */
     size_t item_count;
     size_t item_capacity;
     struct frame *frames;

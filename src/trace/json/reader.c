@@ -18,8 +18,8 @@ struct parse {
 
 void json_reader_init(struct json_reader *reader)
 {
-    field_index_init(&reader->event_names, event_fields, FIELD_COUNT, false);
-    field_index_init(&reader->tcp_names, tcp_fields, TCP_FIELD_COUNT, false);
+    field_index_init(&reader->event_names, event_fields, FIELD_COUNT, NULL);
+    field_index_init(&reader->tcp_names, tcp_fields, TCP_FIELD_COUNT, NULL);
     reader->scratch = (struct buffer){0};
 }
 
@@ -230,7 +230,8 @@ static bool read_member(struct parse *parse, struct scan key, int id)
     return json_scan_int(&parse->scan, &event->ts_us);
 }
 
-enum line_kind json_read_line(struct json_reader *reader, struct scan line, struct record *record)
+INLINES_ITS_CALLS enum line_kind json_read_line(struct json_reader *reader, struct scan line,
+                                                struct record *record)
 {
     struct parse parse = {reader, record, line, NO_TYPE, false};
     struct event *event = &record->event;

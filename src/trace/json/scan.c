@@ -71,13 +71,10 @@ static bool scan_escape(struct scan *text, uint32_t *code_point)
     return true;
 }
 
-bool json_scan_string(struct scan *scan, struct buffer *scratch, struct scan *text)
+static NEVER_INLINE bool scan_escaped(struct scan *scan, struct buffer *scratch, struct scan *text)
 {
-    scan_blanks(scan);
     if (!scan_quoted(scan, text))
         return false;
-    if (!memchr(text->at, '\\', scan_left(text)))
-        return true;
 
     /* No escape is shorter than what it stands for. */
     scratch->length = 0;
@@ -93,6 +90,22 @@ bool json_scan_string(struct scan *scan, struct buffer *scratch, struct scan *te
             return false;
     }
     *text = (struct scan){scratch->data, out};
+    return true;
+}
+
+bool json_scan_string(struct scan *scan, struct buffer *scratch, struct scan *text)
+{
+    scan_blanks(scan);
+
+    struct scan rest = *scan;
+    if (!scan_char(&rest, '"'))
+        return false;
+    while (!scan_done(&rest) && *rest.at != '"' && *rest.at != '\\')
+        rest.at++;
+    *text = (struct scan){scan->at + 1, rest.at};
+    if (!scan_char(&rest, '"'))
+        return scan_escaped(scan, scratch, text);
+    scan->at = rest.at;
     return true;
 }
 
@@ -118,7 +131,7 @@ static NEVER_INLINE bool scan_rounded(struct scan *scan, int64_t *value)
     return true;
 }
 
-bool json_scan_int(struct scan *scan, int64_t *value)
+bool json_scan_any_int(struct scan *scan, int64_t *value)
 {
     scan_blanks(scan);
 

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "event/scan.h"
+#include "trace/numbers.h"
 
 /* Walks an object or an array. It starts zeroed, and `closed` tells its end from an error. */
 struct json_walk {
@@ -20,7 +20,17 @@ bool json_next_item(struct scan *scan, struct json_walk *walk);
 /* `text` is UTF-8, in the input or in `scratch`. */
 bool json_scan_string(struct scan *scan, struct buffer *scratch, struct scan *text);
 
+bool json_scan_any_int(struct scan *scan, int64_t *value);
+
 /* Also takes a fraction or an exponent, as other tools write them, and rounds. */
-bool json_scan_int(struct scan *scan, int64_t *value);
+static inline bool json_scan_int(struct scan *scan, int64_t *value)
+{
+    struct scan rest = *scan;
+
+    if (!number_read_short(&rest, value) || (scan_peek(&rest) != ',' && scan_peek(&rest) != '}'))
+        return json_scan_any_int(scan, value);
+    scan->at = rest.at;
+    return true;
+}
 
 bool json_skip_value(struct scan *scan);

@@ -1,7 +1,5 @@
 #include "trace/text/fields.h"
 
-#include "base/bytes.h"
-
 /* Far deeper than -k goes; it bounds what a damaged file can make us hold. */
 #define MAX_FRAMES 1024
 
@@ -47,16 +45,6 @@ bool text_read_word(struct text_parse *parse, struct scan *word)
     if (scan_peek(scan) == '"')
         return scan_quoted(scan, word) && text_unescape(parse, word);
     return text_read_bare_word(scan, word);
-}
-
-bool text_read_any_micros(struct scan *scan, unsigned decimals, int64_t *time_us)
-{
-    bool negative = scan_char(scan, '-');
-
-    if (!scan_fixed(scan, decimals, time_us))
-        return false;
-    *time_us = negative ? -*time_us : *time_us;
-    return true;
 }
 
 static bool read_list(struct text_parse *parse, struct text_list *list)
@@ -105,12 +93,20 @@ static NEVER_INLINE bool read_other_value(struct text_parse *parse, const struct
     }
 }
 
+static bool is_number(enum field_kind kind)
+{
+    return kind == KIND_INT || kind == KIND_MICROS;
+}
+
+static ALWAYS_INLINE bool read_number(struct scan *scan, enum field_kind kind, int64_t *value)
+{
+    return kind == KIND_INT ? number_read_int(scan, value) : number_read_milliseconds(scan, value);
+}
+
 static inline bool read_value(struct text_parse *parse, const struct field *field, void *place)
 {
-    if (field->kind == KIND_INT)
-        return scan_int(&parse->scan, place);
-    if (field->kind == KIND_MICROS)
-        return text_read_micros(&parse->scan, 3, place) && scan_literal(&parse->scan, "ms");
+    if (is_number(field->kind))
+        return read_number(&parse->scan, field->kind, place);
     return read_other_value(parse, field, place);
 }
 
@@ -143,14 +139,7 @@ static bool skip_assignment(struct text_parse *parse)
     return true;
 }
 
-static inline bool read_tcp_assignment(struct text_parse *parse, int id)
-{
-    field_index_follow(&parse->reader->tcp_keys, id);
-    parse->event->tcp.present |= TCP_BIT(id);
-    return read_assignment(parse, &tcp_fields[id], &parse->event->tcp);
-}
-
-static bool read_pair(struct text_parse *parse)
+static NEVER_INLINE bool read_pair(struct text_parse *parse)
 {
     struct event *event = parse->event;
     bool says_tcp = scan_literal(&parse->scan, TEXT_TCP_PREFIX);
@@ -170,33 +159,61 @@ static bool read_pair(struct text_parse *parse)
     }
     if (tcp_id < 0)
         return skip_assignment(parse);
-    return read_tcp_assignment(parse, tcp_id);
+    event->tcp.present |= TCP_BIT(tcp_id);
+    return read_assignment(parse, &tcp_fields[tcp_id], &event->tcp);
 }
 
-/* Reads the key if it is that of the TCP field which followed the latest one last time. */
-static int read_expected_key(struct text_parse *parse)
+/* Reads the key's pair if that comes next, and is a number or a bare flag. */
+static ALWAYS_INLINE bool read_pair_of(struct scan *scan, const struct text_key *key, void *record)
 {
-    int id = field_index_expected(&parse->reader->tcp_keys);
-    size_t length = text_key_length(&tcp_fields[id]);
-    struct scan *scan = &parse->scan;
+    void *place = (char *)record + key->offset;
 
-    if (parse->event->type == EVENT_CONN || scan_left(scan) <= length ||
-        is_word_char(scan->at[length]) || !bytes_equal(scan->at, tcp_fields[id].name, length))
-        return -1;
-    scan->at += length;
-    return id;
+    if (scan_left(scan) < key->length || memcmp(scan->at, key->text, key->length) != 0)
+        return false;
+
+    struct scan rest = {scan->at + key->length, scan->end};
+    if (key->kind == KIND_FLAG && (scan_done(&rest) || *rest.at == ' '))
+        *(bool *)place = true;
+    else if (!is_number(key->kind) || !scan_char(&rest, '=') ||
+             !read_number(&rest, key->kind, place))
+        return false;
+    scan->at = rest.at;
+    return true;
+}
+
+/*
+ * Reads TCP fields for as long as they come in the writer's order, and leaves the rest to
+ * read_pair(). The loop is unrolled, so that each key is a constant and none is looked up.
+ */
+static INLINES_ITS_CALLS void read_tcp_in_order(struct text_parse *parse)
+{
+    struct tcp_values *tcp = &parse->event->tcp;
+    struct scan scan = parse->scan;
+
+#pragma GCC unroll 128
+    for (enum tcp_field_id id = 0; id < TCP_FIELD_COUNT; id++) {
+        if (!read_pair_of(&scan, &tcp_keys[id], tcp))
+            continue;
+        tcp->present |= TCP_BIT(id);
+        if (scan_done(&scan))
+            break;
+    }
+    parse->scan.at = scan.at;
 }
 
 bool text_read_pairs(struct text_parse *parse)
 {
-    /* On most lines this one comes first, and the rest are TCP fields. */
+    /* On most lines this one comes first, and the rest are TCP fields, from the RTT on. */
     if (scan_literal(&parse->scan, " conn=") && !READ_NUMBER(parse, conn))
         return false;
-    while (scan_char(&parse->scan, ' ')) {
-        int id = read_expected_key(parse);
+    for (;;) {
+        struct scan next = parse->scan;
 
-        if (!(id >= 0 ? read_tcp_assignment(parse, id) : read_pair(parse)))
+        if (scan_literal(&next, " rtt=") && parse->event->type != EVENT_CONN)
+            read_tcp_in_order(parse);
+        if (!scan_char(&parse->scan, ' '))
+            return scan_done(&parse->scan);
+        if (!read_pair(parse))
             return false;
     }
-    return scan_done(&parse->scan);
 }

@@ -37,9 +37,20 @@ struct scan head_of(struct scan line)
     return (struct scan){line.at, line.at};
 }
 
+/* Not with hash_bytes(), where each of some ten words waits for a wide product of the last. */
 static struct head *slot_of(const struct heads *heads, struct scan text)
 {
-    return &heads->slots[hash_bytes(text.at, scan_left(&text)) % HEAD_SLOTS];
+    uint64_t sum = 0;
+    uint64_t word = 0;
+
+    if (scan_left(&text) < sizeof word)
+        return heads->slots;
+    for (const char *last = text.end - sizeof word; text.at < last; text.at += sizeof word) {
+        memcpy(&word, text.at, sizeof word);
+        sum = sum * 33 + word;
+    }
+    memcpy(&word, text.end - sizeof word, sizeof word);
+    return &heads->slots[hash_word(hash_word(0, sum), word) % HEAD_SLOTS];
 }
 
 bool heads_recall(const struct heads *heads, struct scan text, struct record *record)
@@ -54,7 +65,7 @@ bool heads_recall(const struct heads *heads, struct scan text, struct record *re
     event->present = head->present;
     event->pid = head->pid;
     event->tid = head->tid;
-    event->comm = record_keep_text(record, scan_string(head->comm));
+    event->comm = memcpy(record->comm, head->comm, sizeof record->comm);
     event->name = call_table[head->call].name;
     event->fd = head->fd;
     event->proto = head->proto;

@@ -6,8 +6,8 @@
 void text_reader_init(struct text_reader *reader)
 {
     *reader = (struct text_reader){0};
-    field_index_init(&reader->event_keys, event_fields, FIELD_COUNT, true);
-    field_index_init(&reader->tcp_keys, tcp_fields, TCP_FIELD_COUNT, true);
+    field_index_init(&reader->event_keys, event_fields, FIELD_COUNT, event_keys);
+    field_index_init(&reader->tcp_keys, tcp_fields, TCP_FIELD_COUNT, tcp_keys);
 }
 
 void text_reader_deinit(struct text_reader *reader)
@@ -272,7 +272,7 @@ static bool read_duration(struct text_parse *parse)
     if (!scan_literal(&parse->scan, " <"))
         return true;
     EVENT_MARK(parse->event, dur_us);
-    return text_read_micros(&parse->scan, 6, &parse->event->dur_us) && scan_char(&parse->scan, '>');
+    return number_read_seconds(&parse->scan, &parse->event->dur_us);
 }
 
 /* Zeros that were surely known. Any others might have been unknown, and so stay absent. */
@@ -357,26 +357,16 @@ static bool read_who_and_subject(struct text_parse *parse)
     return true;
 }
 
-static int64_t number_at(const char *digits, size_t count)
-{
-    int64_t sum = 0;
-
-#pragma GCC unroll 6
-    for (size_t i = 0; i < count; i++)
-        sum = sum * 10 + (digits[i] - '0');
-    return sum;
-}
-
 static bool read_time(struct scan *scan, int64_t *time_us)
 {
     if (!starts_with_time(*scan))
         return false;
 
-    int64_t hours = number_at(scan->at, 2);
-    int64_t minutes = number_at(scan->at + strlen("00:"), 2);
-    int64_t seconds = number_at(scan->at + strlen("00:00:"), 2);
+    int64_t hours = number_of_digits(scan->at, 2);
+    int64_t minutes = number_of_digits(scan->at + strlen("00:"), 2);
+    int64_t seconds = number_of_digits(scan->at + strlen("00:00:"), 2);
     *time_us = ((hours * 60 + minutes) * 60 + seconds) * US_PER_SECOND +
-               number_at(scan->at + strlen("00:00:00."), 6);
+               number_of_digits(scan->at + strlen("00:00:00."), 6);
     scan->at += strlen(TEXT_TIME_SHAPE);
     return hours < 24 && minutes < 60 && seconds < 60;
 }

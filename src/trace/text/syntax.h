@@ -1,11 +1,12 @@
 /*
- * What the writer and the reader of text traces must agree on: which text needs no quotes, how keys
- * are spelled, and which values a line leaves out because the rest of it implies them.
+ * What the writer and the reader of text traces must agree on: which text needs no quotes, and
+ * which values a line leaves out because the rest of it implies them. Keys are in keys.h.
  */
 #pragma once
 
 #include "event/event.h"
 #include "event/timestamp.h"
+#include "trace/numbers.h"
 
 #define TEXT_MARK "# tcptrace "
 #define TEXT_REPORT_MARK "=== tcptrace "
@@ -29,22 +30,9 @@ static inline bool is_word_char(char character)
 /* How every line but a header's begins. */
 static inline bool starts_with_time(struct scan line)
 {
-    static const char shape[] = TEXT_TIME_SHAPE;
-
-    if (scan_left(&line) < strlen(shape))
-        return false;
-#pragma GCC unroll 16
-    for (size_t i = 0; i < sizeof shape - 1; i++) {
-        if (shape[i] == '0' ? line.at[i] < '0' || line.at[i] > '9' : line.at[i] != shape[i])
-            return false;
-    }
-    return true;
-}
-
-/* A field's key is its name, less the _us of a time, whose value is written with its unit. */
-static inline size_t text_key_length(const struct field *field)
-{
-    return field->name_length - (field->kind == KIND_MICROS ? strlen("_us") : 0);
+    return scan_left(&line) >= strlen(TEXT_TIME_SHAPE) &&
+           number_has_shape(line.at, TEXT_TIME_SHAPE) &&
+           number_has_shape(line.at + 8, &TEXT_TIME_SHAPE[8]);
 }
 
 /*
