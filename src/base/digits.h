@@ -44,7 +44,7 @@ static inline char *digits_put_last(char *text, uint64_t value, size_t count)
     return text + count;
 }
 
-/* Likewise, with half the arithmetic, for a value of at most `count` digits, which is not 0. */
+/* Likewise, with half the arithmetic, for a value with no more digits. `count` is at least 1. */
 static ALWAYS_INLINE char *digits_put_short(char *text, uint32_t value, size_t count)
 {
     size_t left = count;

@@ -23,6 +23,6 @@ void phrases_keep_thread(struct phrases *phrases, const struct event *event, con
 void phrases_keep_socket(struct phrases *phrases, const struct event *event, const char *text,
                          const char *end);
 
-/* These write the phrase at `at` and return its end; or NULL if it is not remembered. */
+/* These write the phrase at `at` and return its end; or NULL, with anything left in the room. */
 char *phrases_recall_thread(const struct phrases *phrases, const struct event *event, char *at);
 char *phrases_recall_socket(const struct phrases *phrases, const struct event *event, char *at);

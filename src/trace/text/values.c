@@ -3,7 +3,9 @@
 #include "base/text.h"
 #include "trace/text/syntax.h"
 
+/* The longest that is written at the cursor, and so in the room of a number. */
 #define SHORT_WORD 24
+_Static_assert(TEXT_KEY_ROOM + sizeof "=" + SHORT_WORD <= TEXT_PAIR_ROOM, "a pair needs more room");
 
 static void add_quoted(struct buffer *out, const char *text, size_t length)
 {

@@ -3,7 +3,7 @@
  *
  * A line is written through a cursor, `at`, into room at the end of a buffer. Each text_put_
  * function returns the cursor after what it wrote. One that takes the buffer too can write any
- * amount, and renews the room if it wrote more than a number's worth. buffer_end_at() takes it in.
+ * amount, and renews the room if it wrote more than a short word. buffer_end_at() ends the line.
  */
 #pragma once
 
