@@ -290,7 +290,7 @@ static uint64_t bracketed_number(const char *link, const char *prefix)
     return strncmp(link, prefix, length) == 0 ? strtoull(link + length, NULL, 10) : 0;
 }
 
-uint64_t proc_network_namespace(pid_t tid)
+uint32_t proc_network_namespace(pid_t tid)
 {
     char path[PATH_ROOM];
     char link[PATH_ROOM] = "";
@@ -298,7 +298,7 @@ uint64_t proc_network_namespace(pid_t tid)
     (void)snprintf(path, sizeof path, "%d/ns/net", tid);
     return readlinkat(proc_folder(), path, link, sizeof link - 1) < 0
                ? 0
-               : bracketed_number(link, "net:[");
+               : (uint32_t)bracketed_number(link, "net:[");
 }
 
 bool proc_read_numbers(const char *path, long *numbers, size_t count)

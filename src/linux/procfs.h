@@ -82,7 +82,7 @@ void proc_list_processes(struct id_list *pids);
 void proc_list_children(pid_t pid, struct id_list *children);
 
 /* The inode of the thread's network namespace, or 0. */
-uint64_t proc_network_namespace(pid_t tid);
+uint32_t proc_network_namespace(pid_t tid);
 
 /* The numbers in a file such as sys/net/ipv4/ip_local_port_range. False if it has fewer. */
 bool proc_read_numbers(const char *path, long *numbers, size_t count);

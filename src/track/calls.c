@@ -166,7 +166,7 @@ static enum tristate leave_listener(struct tracker *tracker, struct socket *acce
     if (!listener || listener == accepted)
         return call->defers_accept;
     forget_shown(listener, call->who->tid);
-    listener->waiting_us = 0;
+    socket_note_drained(listener);
     for (enum direction direction = 0; direction < DIRECTION_COUNT; direction++)
         socket_set_timeout(accepted, direction, socket_timeout_us(listener, direction));
     return call->defers_accept != TRI_UNKNOWN ? call->defers_accept : listener->defers_accept;
@@ -309,8 +309,7 @@ static void note_transfer(struct socket *socket, const struct socket_call *call)
     connection->sent_last = call->class == CLASS_SEND;
     if (call->class == CLASS_RECV) {
         connection->unread = 0;
-        socket->waiting_us = 0;
-        socket->swept.shown_unread = false;
+        socket_note_drained(socket);
     }
 }
 

@@ -37,7 +37,8 @@ struct connection {
     uint32_t min_rtt_us;       /* 0 if unknown */
     uint32_t unread;           /* at the last reading */
     uint32_t handshake_us;     /* as the kernel timed it; 0 if unknown */
-    int16_t fatal_error;       /* that the target was given */
+    struct kept_info last_info;
+    int16_t fatal_error; /* that the target was given */
     uint8_t echoes_skipped;
     enum connection_phase phase : 4;
     enum role role : 4;
@@ -58,8 +59,7 @@ struct connection {
     bool rtt_counted : 1;
 
     bool gone : 1;
-    bool is_verbose : 1; /* its records have every field */
-    struct kept_info last_info;
+    bool is_verbose : 1;             /* its records have every field */
     struct raw_tcp_info *whole_info; /* owned; the same reading, if it is verbose */
 };
 

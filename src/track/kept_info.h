@@ -21,7 +21,8 @@
     KEEP(uint8_t, state) KEEP(uint8_t, retransmits)
 /* clang-format on */
 
-struct kept_info {
+/* Without padding at its end, where its holder keeps small members. */
+struct __attribute__((packed, aligned(2))) kept_info {
     tcp_bits present;
 #define KEEP(type, member) type member;
     KEPT_FIELDS(KEEP) /* in the kernel's units */

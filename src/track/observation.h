@@ -18,7 +18,7 @@ typedef uint64_t table_key;
 
 /* What has been found out about a socket's surroundings, and what has been tried. */
 struct socket_search {
-    uint64_t namespace;          /* its network namespace; 0 if unknown */
+    uint32_t namespace;          /* its network namespace; 0 if unknown */
     struct port_range ephemeral; /* of that namespace; zero if unknown */
     enum tristate
         port_has_listener : 8; /* in any process; asked only if its beginning was missed */

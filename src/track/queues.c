@@ -56,9 +56,9 @@ static bool note_drops(struct socket *socket, const struct reading *reading)
 /* How long connections are known to have waited with none accepted; 0 if that is not long. */
 static int64_t stuck_us(const struct socket *socket)
 {
-    int64_t span_us = socket->read_us - socket->waiting_us;
+    int64_t span_us = socket->read_us - socket->extras->waiting_us;
 
-    return socket->waiting_us != 0 && span_us >= STUCK_US ? span_us : 0;
+    return socket->extras->waiting_us != 0 && span_us >= STUCK_US ? span_us : 0;
 }
 
 static void write_listener(struct tracker *tracker, struct socket *socket, int64_t now_us)
@@ -90,8 +90,8 @@ void queues_take_listener(struct tracker *tracker, struct socket *socket,
     bool has_moved =
         length < queue->length || (!sees_accepts && tracker->connections != queue->connections);
 
-    if (length == 0 || has_moved || socket->waiting_us == 0) {
-        socket->waiting_us = length > 0 ? now_us : 0;
+    if (length == 0 || has_moved || socket->extras->waiting_us == 0) {
+        socket->extras->waiting_us = length > 0 ? now_us : 0;
         queue->shown_us = 0;
     }
     queue->length = length;

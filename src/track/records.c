@@ -28,8 +28,8 @@ static void set_unix_socket(struct record *record, const struct socket *socket,
     if (!path && peer)
         path = &peer->path;
     EVENT_SET(&record->event, socktype, socket->facts.type);
-    if (socket->inode != 0)
-        EVENT_SET(&record->event, inode, (int64_t)socket->inode);
+    if (socket_inode(socket) != 0)
+        EVENT_SET(&record->event, inode, (int64_t)socket_inode(socket));
     if (extras->peer_inode != 0)
         EVENT_SET(&record->event, peer_inode, (int64_t)extras->peer_inode);
     if (path)
@@ -55,8 +55,8 @@ static void set_inet_socket(struct event *event, const struct socket *socket,
         EVENT_SET(event, raddr, remote->address);
         EVENT_SET(event, rport, remote->port);
     }
-    if (local->port == 0 && remote->port == 0 && socket->inode != 0)
-        EVENT_SET(event, inode, (int64_t)socket->inode);
+    if (local->port == 0 && remote->port == 0 && socket_inode(socket) != 0)
+        EVENT_SET(event, inode, (int64_t)socket_inode(socket));
 }
 
 void record_set_socket(struct record *record, const struct socket *socket,

@@ -107,17 +107,16 @@ static void take_reading(struct tracker *tracker, struct socket *socket,
 static bool is_newly_neglected(struct socket *socket, const struct reading *reading, int64_t now_us)
 {
     if (reading->unread == 0) {
-        socket->waiting_us = 0;
-        socket->swept.shown_unread = false;
+        socket_note_drained(socket);
         return false;
     }
     /* At first sight they are left to the next sweep, or to the bounded samples of an attach. */
-    if (socket->waiting_us == 0) {
-        socket->waiting_us = now_us - VALUE(reading, last_data_recv_us);
+    if (socket_extras(socket)->waiting_us == 0) {
+        socket_make_extras(socket)->waiting_us = now_us - VALUE(reading, last_data_recv_us);
         if (socket->connection.partial && !socket->connection.has_moved)
             return false;
     }
-    if (socket->swept.shown_unread || now_us - socket->waiting_us < UNREAD_US)
+    if (socket->swept.shown_unread || now_us - socket_extras(socket)->waiting_us < UNREAD_US)
         return false;
     socket->swept.shown_unread = true;
     return true;
@@ -187,8 +186,7 @@ static void take_change(struct tracker *tracker, struct socket *socket,
     if (!connection->has_role && role_from_totals(connection, &role))
         transition_set_role(tracker, socket, role);
     socket->last_call_us = now_us;
-    socket->waiting_us = 0;
-    socket->swept.shown_unread = false;
+    socket_note_drained(socket);
     if (VALUE(reading, state) == STATE_CLOSE_WAIT && socket_extras(socket)->close_wait_us == 0)
         socket_make_extras(socket)->close_wait_us = now_us;
     write_sample(tracker, socket, connection->phase == PHASE_OPEN, now_us);
@@ -296,7 +294,8 @@ void samples_show_waiting(struct tracker *tracker, int64_t now_us)
             room--;
             if (socket->swept.has_baseline)
                 continue;
-            if (urgency == URGENCY_UNREAD && now_us - socket->waiting_us >= UNREAD_US)
+            if (urgency == URGENCY_UNREAD &&
+                now_us - socket_extras(socket)->waiting_us >= UNREAD_US)
                 socket->swept.shown_unread = true;
             write_sample(tracker, socket, false, now_us);
         }

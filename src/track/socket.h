@@ -28,28 +28,30 @@ struct shown_call {
 
 /* What most TCP connections never need. */
 struct socket_extras {
+    uint64_t inode; /* unless that is its key */
     uint64_t peer_inode;
     struct unix_name *path; /* owned; NULL if it has none */
     int64_t timeouts_us[DIRECTION_COUNT];
     struct listening_port *port; /* while it listens */
     struct shown_call *shown_calls;
-    struct tls_session *tls;     /* kept by tls.c; may be NULL */
-    void *decoder_state;         /* kept by streams.c */
-    int64_t close_wait_us;       /* when samples.c first saw that */
+    struct tls_session *tls; /* kept by tls.c; may be NULL */
+    void *decoder_state;     /* kept by streams.c */
+    int64_t close_wait_us;   /* when samples.c first saw that */
+    int64_t waiting_us;      /* since when unread bytes, or connections to accept, have been seen */
+    unsigned in_flight;      /* copies sent to another process, and not yet received */
     struct queue_state *queue;   /* owned; kept by queues.c, for a listener or a UDP socket */
     struct waiting_socket *wait; /* owned; kept by socket_set.c, while it waits */
 };
 
 struct socket {
     socket_key key; /* first, for the index */
-    uint64_t inode;
     struct kept_facts facts;
-    struct socket_search search;
     struct socket_extras *extras; /* owned; NULL while they would all be zero */
     struct user *last_user;       /* a reference; NULL until one is known */
     int64_t last_call_us;
     int64_t read_us;
     struct connection connection;
+    struct socket_search search;
     int last_fd;
 
     /* Kept by streams.c. */
@@ -61,6 +63,7 @@ struct socket {
     bool knows_send_timeout : 1;
     bool born_in_trace : 1; /* its creation was seen, and so is all that is done to it */
     bool unbound : 1;
+    bool key_is_inode : 1;
     enum connection_end release_cause : 4;
 
     /* Kept by samples.c. */
@@ -73,12 +76,10 @@ struct socket {
 
     /* Kept by socket_set.c. */
     unsigned references;
-    unsigned calls;     /* of those, by calls in progress */
-    unsigned in_flight; /* copies sent to another process, and not yet received */
+    unsigned calls; /* of those, by calls in progress */
     struct socket *prev, *next;
 
     int64_t released_us;
-    int64_t waiting_us; /* since when unread bytes, or connections to accept, have been seen */
 };
 
 _Static_assert(DECODER_COUNT <= 16, "a socket's `decoder` needs more bits");
@@ -93,6 +94,30 @@ static inline const struct socket_extras *socket_extras(const struct socket *soc
 
 /* To change. They stay in one place for as long as the socket lives. */
 struct socket_extras *socket_make_extras(struct socket *socket);
+
+/* 0 if it is not known. */
+static inline uint64_t socket_inode(const struct socket *socket)
+{
+    return socket->key_is_inode ? socket->key : socket_extras(socket)->inode;
+}
+
+/* 0 changes nothing. */
+static inline void socket_learn_inode(struct socket *socket, uint64_t inode)
+{
+    if (inode == 0)
+        return;
+    socket->key_is_inode = inode == socket->key;
+    if (!socket->key_is_inode)
+        socket_make_extras(socket)->inode = inode;
+}
+
+/* Nothing now waits to be read or accepted. */
+static inline void socket_note_drained(struct socket *socket)
+{
+    if (socket->extras)
+        socket->extras->waiting_us = 0;
+    socket->swept.shown_unread = false;
+}
 
 /* -1 if it is not known. */
 static inline int64_t socket_timeout_us(const struct socket *socket, enum direction direction)

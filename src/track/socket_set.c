@@ -23,6 +23,11 @@ static bool waits_for(const struct socket *socket, enum socket_wait reason)
     return wait && wait->reason == reason;
 }
 
+static bool is_in_flight(const struct socket *socket)
+{
+    return socket_extras(socket)->in_flight > 0;
+}
+
 static void stop_waiting(struct socket_set *set, struct socket *socket)
 {
     struct waiting_socket *wait = socket_extras(socket)->wait;
@@ -65,7 +70,7 @@ struct socket *socket_set_take(struct socket_set *set, socket_key key)
 static void end_socket(struct socket_set *set, struct socket *socket)
 {
     stop_waiting(set, socket);
-    set->end(set->context, socket, socket->in_flight > 0 ? END_PASSED : socket->release_cause);
+    set->end(set->context, socket, is_in_flight(socket) ? END_PASSED : socket->release_cause);
     index_remove(&set->by_key, socket, sizeof socket->key);
     /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): every socket is in the list. */
     DL_DELETE(set->all, socket);
@@ -76,7 +81,7 @@ void socket_set_drop(struct socket_set *set, struct socket *socket)
 {
     if (--socket->references > 0)
         return;
-    if (socket->in_flight == 0 && set->handovers == 0) {
+    if (!is_in_flight(socket) && set->handovers == 0) {
         end_socket(set, socket);
         return;
     }
@@ -84,7 +89,7 @@ void socket_set_drop(struct socket_set *set, struct socket *socket)
 
     /* A handover is brief, but sockets can be passed out of sight at any rate. */
     struct socket *oldest = set->waiting[WAIT_FOR_HOLDER]->socket;
-    if (set->waiting_counts[WAIT_FOR_HOLDER] > PASSED_SOCKETS_MAX && oldest->in_flight > 0)
+    if (set->waiting_counts[WAIT_FOR_HOLDER] > PASSED_SOCKETS_MAX && is_in_flight(oldest))
         end_socket(set, oldest);
 }
 
@@ -107,7 +112,7 @@ void socket_set_end_handover(struct socket_set *set)
     if (set->handovers == 0 || --set->handovers > 0)
         return;
     DL_FOREACH_SAFE (set->waiting[WAIT_FOR_HOLDER], wait, next) {
-        if (wait->socket->in_flight == 0)
+        if (!is_in_flight(wait->socket))
             end_socket(set, wait->socket);
     }
 }

@@ -71,8 +71,7 @@ static struct socket *take_socket(struct tracker *tracker, const struct observat
         socket->losses_told[DIRECTION_IN] = tracker->losses;
         socket->losses_told[DIRECTION_OUT] = tracker->losses;
     }
-    if (observation->inode != 0)
-        socket->inode = observation->inode;
+    socket_learn_inode(socket, observation->inode);
     return socket;
 }
 
@@ -96,8 +95,8 @@ static void note_opened(struct tracker *tracker, struct socket *socket,
         socket_set_timeout(socket, DIRECTION_IN, 0);
         socket_set_timeout(socket, DIRECTION_OUT, 0);
     }
-    if (opened->has_arrived && socket->in_flight > 0)
-        socket->in_flight--;
+    if (opened->has_arrived && socket_extras(socket)->in_flight > 0)
+        socket->extras->in_flight--;
 }
 
 static void take_open(struct tracker *tracker, const struct observation *observation)
@@ -214,7 +213,7 @@ static void take_about_socket(struct tracker *tracker, struct socket *socket,
         streams_take_bytes(tracker, socket, observation);
         break;
     default:
-        socket->in_flight++;
+        socket_make_extras(socket)->in_flight++;
         break;
     }
 }
@@ -231,8 +230,8 @@ static struct socket *socket_of(struct tracker *tracker, const struct observatio
         take_open(tracker, &open);
         socket = socket_set_find(&tracker->sockets, observation->socket);
     }
-    if (socket && observation->inode != 0)
-        socket->inode = observation->inode;
+    if (socket)
+        socket_learn_inode(socket, observation->inode);
     return socket;
 }
 

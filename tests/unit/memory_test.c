@@ -10,7 +10,7 @@
 #define CONNECTIONS 200000
 
 /* Each is a little above what is measured, so that growth is a decision. */
-#define TRACKER_BYTES 435
+#define TRACKER_BYTES 410
 #define IDLE_BYTES 380
 #define WAITING_BYTES 565
 

@@ -8,7 +8,7 @@
 struct polled_process {
     struct actor who; /* with no thread */
     pid_t thread;     /* one that is alive, to ask /proc about */
-    uint64_t namespace;
+    uint32_t namespace;
     size_t descriptors; /* at the last scan */
     bool scanned;
     UT_hash_handle hh;

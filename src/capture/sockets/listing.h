@@ -11,7 +11,7 @@
 
 /* The TCP ports that had a listener when a namespace's tables in /proc were last read. */
 struct listening_ports {
-    uint64_t namespace;
+    uint32_t namespace;
     int64_t read_us;
     size_t rows; /* 0 if the tables could not be read */
     uint8_t bits[(UINT16_MAX + 1) / 8];

@@ -9,7 +9,7 @@
 #define CACHED_NAMESPACES 16
 
 struct namespaces {
-    uint64_t own;
+    uint32_t own;
     struct namespace_channel {
         uint64_t namespace; /* 0 if the place is free */
         int channel;        /* or a negative errno that will not pass */
