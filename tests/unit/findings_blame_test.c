@@ -382,7 +382,7 @@ static void expect_of_silent_connections(int acknowledged, int lost, const char 
 START_TEST(a_black_hole_explains_only_as_much_silence_as_it_has)
 {
     expect_of_silent_connections(3, 20, "black-hole no-reply", "\"because\":\"black-hole\"");
-    expect_of_silent_connections(12, 6, "no-reply black-hole", "That server is hung");
+    expect_of_silent_connections(5, 4, "black-hole no-reply", "\"because\":\"black-hole\"");
     expect_of_silent_connections(20, 1, "no-reply black-hole", "That server is hung");
 }
 END_TEST

@@ -433,6 +433,33 @@ START_TEST(one_slow_handler_is_no_stall)
 }
 END_TEST
 
+static void expect_after_a_busy_start(int64_t cpu_us, const char *part)
+{
+    struct service_fixture fixture = service_begin();
+
+    service_wait(&fixture, MS(60000), true);
+    for (int i = 0; i < 5; i++) {
+        service_receive(&fixture, 1, 0);
+        service_wait(&fixture, MS(250), false);
+        fixture.cpu_us = cpu_us;
+        service_send(&fixture, 1);
+    }
+
+    struct event stop = event_at(EVENT_STOP, fixture.base.now_us);
+    stop.stops = 120000;
+    stop.held_us = MS(2000);
+    stop.dur_us = fixture.base.now_us;
+    findings_fixture_add(&fixture.base, stop);
+    findings_fixture_expect(&fixture.base, "slow-self", part);
+}
+
+START_TEST(stops_do_not_explain_a_handler_that_sleeps)
+{
+    expect_after_a_busy_start(MS(1), "waits for something that is not a socket");
+    expect_after_a_busy_start(MS(60), "such as reads of files");
+}
+END_TEST
+
 static void expect_of_scheduling(int64_t cpu_us, int64_t runq_us, int64_t throttles,
                                  const char *kinds, const char *part)
 {
@@ -533,21 +560,19 @@ START_TEST(the_tier_at_fault_ranks_first)
 }
 END_TEST
 
-UNIT_SUITE("findings: a service", a_quick_service_is_healthy,
-           a_backend_that_times_out_is_not_the_handlers_fault,
-           a_log_stream_and_a_request_just_sent_are_no_missing_replies,
-           a_background_long_poll_delays_no_request,
-           another_threads_request_is_not_this_ones_upstream,
-           requests_behind_a_blocked_worker_are_victims,
-           a_wait_between_retries_is_not_the_handlers_own, chatty, pool_wait,
-           one_queue_for_two_servers_is_said_to_be_one,
-           a_pool_that_a_slow_server_fills_is_its_symptom,
-           a_stuck_request_does_not_make_the_queries_of_those_that_pass_it, self_stall,
-           a_wait_for_a_child_is_a_stall_and_one_for_a_connection_is_not,
-           a_poll_that_outlasts_a_request_is_a_stall_unless_another_socket_ends_it,
-           a_wait_for_a_worker_is_no_stall, a_poll_for_a_reply_is_no_stall,
-           a_filter_makes_a_stall_unsure, a_reply_that_was_sent_whole_excuses_no_handler,
-           a_poll_for_room_is_no_stall, a_request_behind_a_blocked_reply_is_not_the_handlers_delay,
-           one_slow_handler_is_no_stall, cpu_wait,
-           a_request_older_than_the_trace_counts_only_if_something_waits_on_it,
-           the_tier_at_fault_ranks_first)
+UNIT_SUITE(
+    "findings: a service", a_quick_service_is_healthy, stops_do_not_explain_a_handler_that_sleeps,
+    a_backend_that_times_out_is_not_the_handlers_fault,
+    a_log_stream_and_a_request_just_sent_are_no_missing_replies,
+    a_background_long_poll_delays_no_request, another_threads_request_is_not_this_ones_upstream,
+    requests_behind_a_blocked_worker_are_victims, a_wait_between_retries_is_not_the_handlers_own,
+    chatty, pool_wait, one_queue_for_two_servers_is_said_to_be_one,
+    a_pool_that_a_slow_server_fills_is_its_symptom,
+    a_stuck_request_does_not_make_the_queries_of_those_that_pass_it, self_stall,
+    a_wait_for_a_child_is_a_stall_and_one_for_a_connection_is_not,
+    a_poll_that_outlasts_a_request_is_a_stall_unless_another_socket_ends_it,
+    a_wait_for_a_worker_is_no_stall, a_poll_for_a_reply_is_no_stall, a_filter_makes_a_stall_unsure,
+    a_reply_that_was_sent_whole_excuses_no_handler, a_poll_for_room_is_no_stall,
+    a_request_behind_a_blocked_reply_is_not_the_handlers_delay, one_slow_handler_is_no_stall,
+    cpu_wait, a_request_older_than_the_trace_counts_only_if_something_waits_on_it,
+    the_tier_at_fault_ranks_first)

@@ -17,11 +17,6 @@ static bool covers_it(const struct finding *symptom, const struct finding *cause
            reaches_percent(cause->cost_us, STARVED_PERCENT, symptom->cost_us);
 }
 
-static bool outweighs_it(const struct finding *symptom, const struct finding *cause)
-{
-    return same_subject(symptom, cause) && cause->cost_us >= symptom->cost_us;
-}
-
 static bool always(const struct finding *symptom, const struct finding *cause)
 {
     (void)symptom;
@@ -194,7 +189,8 @@ static const struct explanation {
     {&no_reply_rule, &receive_window_rule, blocks_the_service, false},
     {&no_reply_rule, NULL, delays_the_service, false},
     {&no_reply_rule, &receive_window_rule, same_subject, false},
-    {&no_reply_rule, &black_hole_rule, outweighs_it, false},
+    /* When a path dies, the requests that it had already acknowledged wait longest. */
+    {&no_reply_rule, &black_hole_rule, covers_it, false},
     {&close_wait_leak_rule, &no_reply_rule, may_be_hung_requests, false},
     {&accept_queue_rule, &local_limit_rule, always, false},
     {&accept_queue_rule, &cpu_wait_rule, same_subject, false},

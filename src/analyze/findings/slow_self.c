@@ -5,21 +5,32 @@
 #define USUAL_STOPS_PER_CALL 10
 #define HELD_PERCENT 25
 
-/* ptrace also stops at calls that have no record, whose cost no request is charged. */
-static bool other_calls_may_explain(const struct totals *totals, int64_t cost_us)
-{
-    const struct overview *overview = &totals->overview;
-    bool was_often_held = reaches_percent(overview->held_us, HELD_PERCENT, overview->recorded_us);
+/* A stop also costs its thread CPU time, so requests that used less than this made few. */
+#define STOPPED_CPU_PERCENT 5
 
-    return overview->stops > amount_times(USUAL_STOPS_PER_CALL, totals->calls.calls) &&
-           totals->calls.calls > 0 &&
-           reaches_percent(overview->held_us, was_often_held ? HELD_PERCENT : 2 * HELD_PERCENT,
-                           cost_us);
+static bool knows_cpu(const struct symptoms *seen)
+{
+    return seen->slow_timed_us * 2 >= seen->slow.total_us;
+}
+
+/* ptrace also stops at calls that have no record, whose cost no request is charged. */
+static bool other_calls_may_explain(const struct suspect *suspect, int64_t cost_us)
+{
+    const struct overview *overview = &suspect->totals->overview;
+    const struct symptoms *seen = suspect->symptoms;
+    int64_t calls = suspect->totals->calls.calls;
+
+    if (calls == 0 || overview->stops <= amount_times(USUAL_STOPS_PER_CALL, calls))
+        return false;
+    if (reaches_percent(overview->held_us, HELD_PERCENT, overview->recorded_us))
+        return reaches_percent(overview->held_us, HELD_PERCENT, cost_us);
+    return reaches_percent(overview->held_us, 2 * HELD_PERCENT, cost_us) &&
+           (!knows_cpu(seen) || reaches_percent(seen->slow_cpu_us, STOPPED_CPU_PERCENT, cost_us));
 }
 
 static void say_what_it_did(const struct symptoms *seen, struct finding *finding)
 {
-    bool is_known = seen->slow_timed_us * 2 >= seen->slow.total_us;
+    bool is_known = knows_cpu(seen);
     int64_t handling_us = seen->slow.total_us - seen->slow_unread_us;
 
     if (seen->slow_unread_us > handling_us)
@@ -60,7 +71,7 @@ static bool applies(const struct suspect *suspect, struct finding *finding)
     if (may_poll)
         finding->doubt = "It was idle meanwhile, and each was asked again at once, as long polls "
                          "are. Check with --requests.";
-    if (!finding->doubt && other_calls_may_explain(suspect->totals, finding->cost_us)) {
+    if (!finding->doubt && other_calls_may_explain(suspect, finding->cost_us)) {
         finding->doubt = "Tracing stopped it at very many other calls, such as reads of files, and "
                          "may account for most of this delay.";
         finding->advice = "Check with --engine=bpf, or with --engine=preload for a command.";
