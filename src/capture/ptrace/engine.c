@@ -71,7 +71,8 @@ static void take_turn(struct tracer *tracer)
         return;
     }
 
-    bool served = waiter_serve(&tracer->waiter, now_us);
+    bool may_wait = tracer->waiter.has_served_all && !sweeper_is_busy(&tracer->sweeper);
+    bool served = !may_wait && waiter_serve(&tracer->waiter, now_us);
     burden_check(&tracer->burden, tracer->session, tracer->stops, tracer->held_us, now_us);
     if (sweeper_is_busy(&tracer->sweeper))
         tracer_schedule(tracer, sweeper_step(&tracer->sweeper));

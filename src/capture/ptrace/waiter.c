@@ -124,13 +124,8 @@ static bool serve_recent(struct waiter *waiter, int64_t now_us)
 bool waiter_serve(struct waiter *waiter, int64_t now_us)
 {
     bool many = has_many_threads(waiter);
-
-    if (waiter->has_served_all) {
-        waiter->has_served_all = false;
-        return false;
-    }
-
     bool served = many && serve_recent(waiter, now_us);
+
     if (!many || now_us >= waiter->next_scan_us)
         served |= scan(waiter, now_us);
     if (served)
@@ -150,6 +145,7 @@ static void yield(struct waiter *waiter, int64_t now_us)
 
 void waiter_wait(struct waiter *waiter, int64_t now_us, int64_t until_us)
 {
+    waiter->has_served_all = false;
     if (waiter->polls && now_us - waiter->served_us < POLL_US && now_us >= waiter->next_poll_us) {
         yield(waiter, now_us);
         return;

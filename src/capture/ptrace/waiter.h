@@ -45,6 +45,8 @@ bool waiter_serve(struct waiter *waiter, int64_t now_us);
 /* Serves each thread that is stopped, once. */
 void waiter_serve_all(struct waiter *waiter);
 
-/* After waiter_serve() found nothing: returns by `until_us`, or as soon as it may find something.
+/*
+ * After waiter_serve() found nothing, or set `has_served_all`: returns by `until_us`, or as soon as
+ * it may find something.
  */
 void waiter_wait(struct waiter *waiter, int64_t now_us, int64_t until_us);
