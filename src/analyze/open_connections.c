@@ -12,8 +12,9 @@
 #define UNENDED_IDLE_US (60 * US_PER_SECOND)
 
 /*
- * The idlest connections are packed, in about a third of the room: beyond the first count if they
- * have been idle this long, and beyond the second in any case. Packing at each call would cost CPU.
+ * As another connection comes into use, the idlest are packed in about a third of the room: beyond
+ * the first count if they have been idle this long, and beyond the second in any case. Packing at
+ * each call would cost CPU.
  */
 #define UNPACKED_IDLE_CONNECTIONS 1024
 #define UNPACKED_CONNECTIONS 8192

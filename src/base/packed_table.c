@@ -20,7 +20,10 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "a half's low bytes mu
 static unsigned pack_half(uint8_t *out, uint32_t half)
 {
     memcpy(out, &half, sizeof half);
-    return (unsigned)(70 - __builtin_clzll((uint64_t)half << 1 | 1)) / 8;
+    /* The added bit keeps the count of leading zeros defined for 0. */
+    unsigned bits = 63 - (unsigned)__builtin_clzll((uint64_t)half << 1 | 1);
+
+    return (bits + 7) / 8;
 }
 
 /* Returns the end of what it wrote. */

@@ -9,8 +9,8 @@ struct call_cost {
     int64_t calls;
     int64_t prompt_calls; /* those that had nothing to wait for but tcptrace */
     int64_t prompt_us;
-    int64_t
-        stop_us; /* their mean. On a busy machine a stop lasts far longer than tcptrace works. */
+    /* Their mean. On a busy machine a stop lasts far longer than tcptrace works. */
+    int64_t stop_us;
 };
 
 static inline void call_cost_add(struct call_cost *cost, const struct event *call)

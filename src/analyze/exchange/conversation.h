@@ -47,11 +47,13 @@ struct outbound {
     int16_t pool_size;
     int8_t pool_slot;
     enum upstream_count count : 2;
-    enum link_basis link : 2;
+    enum link_basis link : 3;
     bool serving : 1;
     bool awaited : 1;
     bool awaited_more : 1; /* a thread went on waiting after the reply had begun */
 };
+
+_Static_assert(POOL_SLOTS <= INT8_MAX, "`pool_slot` is too narrow");
 
 /* What a request needs only in a process that asks other servers. */
 struct upstream_use {
@@ -335,7 +337,10 @@ static inline int64_t exchange_own_us(const struct exchange *exchange)
     return conversation_is_client(exchange->conversation) ? 0 : exchange->in.own_us;
 }
 
-/* A request's linked time is counted up to here: its reading, until another time is noted. */
+/*
+ * A request's linked time is counted up to here: its reading, until another time is noted. So
+ * whatever moves a server's `asked_us` without a read must first note this time.
+ */
 static inline int64_t request_covered_until_us(const struct exchange *request)
 {
     int64_t until_us = request->in.upstream->covered_until_us;

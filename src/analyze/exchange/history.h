@@ -20,7 +20,7 @@ struct usage {
 struct history {
     struct usage total;
     int64_t latest_us;
-    int64_t mark_due_us;
+    int64_t mark_due_us; /* the next mark is made at the first call from then on */
     int64_t mark_count;
     struct mark {
         int64_t at_us;

@@ -61,6 +61,7 @@ static inline bool load_has_totals(const struct load *load)
 {
     const struct load_totals *totals = &load->totals;
 
+    _Static_assert(sizeof *totals == 8 * sizeof(int64_t), "each total must be tested");
     return (totals->shared_us | totals->unread_us | totals->milli_queries | totals->queries |
             totals->outbound_us | totals->saturated_us | totals->failures |
             totals->untimed_sends) != 0;

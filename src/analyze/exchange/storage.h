@@ -14,8 +14,7 @@ extern const struct upstream_use no_upstream_use;
 struct exchange *exchange_create(struct conversation *conversation);
 void exchange_destroy(struct exchange *exchange);
 
-/* Fills in a copy that uses `extras` as its own, and borrows all else. It is not to be destroyed.
- */
+/* Fills in a copy that uses `extras` as its own, and borrows all else. Do not destroy it. */
 void exchange_copy(struct exchange *copy, struct exchange_extras *extras,
                    const struct exchange *original);
 

@@ -16,8 +16,7 @@ static inline int64_t turns_bytes_seen_us(const struct step *step,
 {
     if (step->event->op == CLASS_SEND)
         return MAX(step->began_us, conversation->idle_since_us);
-    /* Bytes older than the trace were sampled, if they waited long; here they count from its start.
-     */
+    /* Bytes older than the trace count from its start. If they waited long, they were sampled. */
     return MIN(MAX(arrival_us(step->event), conversation->idle_since_us
                                                 ? conversation->idle_since_us
                                                 : conversation->run->began_us),
