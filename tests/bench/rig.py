@@ -301,7 +301,9 @@ class Rig:
         tracer.send()
         tracer.read_line(PATIENCE_SECONDS)
         run = Run((cpu_seconds_of(tracer.pid) - before) / calls)
-        self._end(tracer)
+        tracer.signal(signal.SIGTERM)  # The command may have inherited SIG_IGN for SIGINT.
+        tracer.wait()
+        self._check_nothing_dropped()
         return run
 
     def command(self, command):
