@@ -21,15 +21,22 @@ struct process_lister sleepers_lister(struct tracer *tracer)
     return (struct process_lister){list_processes, tracer};
 }
 
+/* A call that has lasted this long was asleep, even if a signal has just woken its thread. */
+#define LONG_CALL_US (100 * US_PER_MS)
+
 /* /proc shows no call for a thread that tracing or a signal has only just taken out of one. */
-static bool is_in_latest_call(const struct task *task, const struct sleeper *sleeper)
+static bool is_in_latest_call(const struct task *task, const struct sleeper *sleeper,
+                              int64_t now_us)
 {
     const struct latest_call *latest = &task->latest;
 
     if (latest->began_us == 0)
         return false;
+
+    bool is_long = task->in_call && now_us - latest->began_us >= LONG_CALL_US;
     if (!sleeper->is_asleep)
-        return latest->restarts || (latest->was_signalled && task->process->was_told_to_end) ||
+        return latest->restarts ||
+               ((latest->was_signalled || is_long) && task->process->was_told_to_end) ||
                (latest->began_unseen && task->in_call);
     return (task->in_call || latest->restarts) && latest->position.ip == sleeper->position.ip &&
            latest->position.sp == sleeper->position.sp;
@@ -62,7 +69,7 @@ static void refine(void *context, struct sleeper *sleeper)
         return;
     }
 
-    bool is_latest = is_in_latest_call(task, sleeper);
+    bool is_latest = is_in_latest_call(task, sleeper, tracer->now_us);
     if (is_latest) {
         sleeper->is_asleep = true;
         sleeper->native = task->latest.native;
