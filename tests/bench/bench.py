@@ -211,13 +211,18 @@ def other(label):
     return f"{label} (other)"
 
 
-def measure_round(cases, scratch, other_program):
-    runs = {}
-    for label, case in cases.items():
-        runs[label], ran_tcptrace = measure(case, scratch, TCPTRACE)
-        if other_program and ran_tcptrace:
-            runs[other(label)], _ = measure(case, scratch, other_program)
-    return runs
+def measure_rounds(cases, scratch, other_program, count):
+    """The two builds take turns to go first, as a run leaves warm caches and closing sockets."""
+    rounds = [{} for _ in range(count)]
+    for number, runs in enumerate(rounds):
+        for label, case in cases.items():
+            other_is_first = number % 2 and other(label) in rounds[0]
+            if other_is_first:
+                runs[other(label)], _ = measure(case, scratch, other_program)
+            runs[label], ran_tcptrace = measure(case, scratch, TCPTRACE)
+            if other_program and ran_tcptrace and not other_is_first:
+                runs[other(label)], _ = measure(case, scratch, other_program)
+    return rounds
 
 
 def format_time(seconds):
@@ -270,8 +275,7 @@ def main():
             if options.words and not any(word in row.name for word in options.words):
                 continue
             cases = {k: v for k, v in row.cases.items() if not any(w in k for w in options.without)}
-            rounds = [measure_round(cases, scratch, other_program) for _ in range(options.rounds)]
-            report(row, rounds)
+            report(row, measure_rounds(cases, scratch, other_program, options.rounds))
 
 
 if __name__ == "__main__":
