@@ -10,9 +10,9 @@
 #define RING_BYTES (16 << 20)
 #define MAX_PIDS (1 << 22) /* the kernel's PID_MAX_LIMIT */
 #define MAX_THREADS 32768
-#define MAX_SOCKETS                                                              \
-    65536 /* beyond it, the longest idle lose their events until their next call \
-           */
+
+/* Beyond this many, the longest idle sockets lose their events until their next call. */
+#define MAX_SOCKETS 65536
 
 #define SYSCALL_NUMBERS 512
 #define SOCKETCALL_NUMBERS 32

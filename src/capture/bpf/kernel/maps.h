@@ -115,8 +115,7 @@ INLINE void count_loss(struct socket_entry *socket)
         __sync_fetch_and_add(&socket->lost, 1);
 }
 
-/* The ring's last eighth is kept for opens, closes and exits, whose loss would mislead for longer.
- */
+/* The ring's last eighth is kept for opens, closes and exits, whose loss misleads for longer. */
 INLINE bool ring_is_crowded(void)
 {
     return bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) > RING_BYTES / 8 * 7;

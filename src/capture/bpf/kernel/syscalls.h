@@ -218,8 +218,7 @@ INLINE void report_subject(struct message *message)
     if (hook == HOOK_CLOSE || (is_new && message->result < 0))
         return;
 
-    /* The call's own reference has gone, so only a descriptor shows that the socket still exists.
-     */
+    /* The call's own reference has gone, so only a descriptor shows that the socket exists. */
     struct socket *socket = socket_at(message->fd, &inode);
     message->is_late = !socket || (!is_new && inode != call->inode);
     if (message->is_late)
@@ -229,12 +228,21 @@ INLINE void report_subject(struct message *message)
         message->socket.defers_accept = defers_accept(call->fd);
 }
 
-HOT int send_call(uint32_t pid, int64_t result)
+/* After the call's message, so that a close which sees no calls left has none still to come. */
+INLINE void uncount_call(struct call_entry *call, struct socket_entry *entry)
 {
-    struct thread_entry *thread = find_thread();
+    if (entry && entry->calls > 0)
+        __sync_fetch_and_add(&entry->calls, -1);
+    if (entry && call->rule.hook == HOOK_CONNECT)
+        entry->in_connect = false;
+    call->is_counted = false;
+}
+
+INLINE int send_call_of(struct thread_entry *thread, uint32_t pid, int64_t result)
+{
     struct draft *draft = draft_of(SLOT_EXIT);
 
-    if (!thread || !draft)
+    if (!draft)
         return 0;
 
     struct message *message = &draft->message;
@@ -267,8 +275,24 @@ HOT int send_call(uint32_t pid, int64_t result)
     if (needs_memory(message))
         copy_call_memory(SLOT_EXIT);
     send_message(SLOT_EXIT, message, entry);
+    /* A transfer's message is about the call's own socket, which spares a second lookup. */
+    if (transfers && thread->call.is_counted)
+        uncount_call(&thread->call, entry);
     return 0;
 }
+
+#ifdef DIRECT_READS
+#define send_call send_call_of
+#else
+/* An older verifier must check this apart from its caller, which can then pass it no pointer. */
+VERIFIED_ONCE int send_current_call(uint32_t pid, int64_t result)
+{
+    struct thread_entry *thread = find_thread();
+
+    return thread ? send_call_of(thread, pid, result) : 0;
+}
+#define send_call(thread, pid, result) send_current_call(pid, result)
+#endif
 
 /* The descriptors of messages that were not sent are back with the sender. */
 INLINE void finish_passing(const struct call_entry *call, int64_t result)
@@ -299,32 +323,23 @@ INLINE void finish_descriptor_call(struct call_entry *call, int result)
     }
 }
 
-/* After the call's message, so that a close which sees no calls left has none still to come. */
-INLINE void uncount_call(struct call_entry *call)
-{
-    struct socket_entry *entry = call->is_counted ? find_socket(call->inode) : NULL;
-
-    if (entry && entry->calls > 0)
-        __sync_fetch_and_add(&entry->calls, -1);
-    if (entry && call->rule.hook == HOOK_CONNECT)
-        entry->in_connect = false;
-    call->is_counted = false;
-}
-
 INLINE bool will_restart_or_fail(int64_t result)
 {
     return result <= -FIRST_RESTART_ERROR && result >= -LAST_RESTART_ERROR;
 }
 
-INLINE void finish_call(uint32_t pid, struct call_entry *call, int64_t result)
+INLINE void finish_call(uint32_t pid, struct thread_entry *thread, int64_t result)
 {
+    struct call_entry *call = &thread->call;
+
     if (call->rule.hook > HOOK_LAST_ON_SOCKET && result >= 0)
         finish_descriptor_call(call, (int)result);
     if (call->passes_fds)
         finish_passing(call, result);
     if (call->rule.hook <= HOOK_LAST_SENT && !will_restart_or_fail(result))
-        send_call(pid, result);
-    uncount_call(call);
+        send_call(thread, pid, result);
+    if (call->is_counted)
+        uncount_call(call, find_socket(call->inode));
 }
 
 INLINE void exit_syscall(uint32_t pid, const struct pt_regs *regs, int64_t result)
@@ -362,7 +377,7 @@ INLINE void exit_syscall(uint32_t pid, const struct pt_regs *regs, int64_t resul
     if (call->rule.hook >= HOOK_POLL)
         thread->polled_ns += bpf_ktime_get_ns() - (attached_ns != 0 ? attached_ns : call->start_ns);
     else if (call->rule.hook != HOOK_NONE)
-        finish_call(pid, call, result);
+        finish_call(pid, thread, result);
 
     if (will_restart_or_fail(result) && call->inode != 0 && call->rule.hook != HOOK_NONE) {
         thread->suspended = *call;

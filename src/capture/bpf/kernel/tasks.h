@@ -61,8 +61,7 @@ INLINE bool is_in_first_namespace(void)
     return state.namespace_address != 0 && state.namespace_level == 0;
 }
 
-/* The process's id in the first namespace, above the thread's. Recent kernels inline this helper.
- */
+/* The process's id in the first namespace, above the thread's. Recent kernels inline the helper. */
 INLINE uint64_t current_first_ids(void)
 {
 #ifdef DIRECT_READS
