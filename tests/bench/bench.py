@@ -1,12 +1,14 @@
 """Runs workloads untraced, under tcptrace and under its peers, in turn, and prints their ratios.
 
 A ratio is taken within each round, so that a machine whose speed drifts favours nobody. What is
-printed is the median over the rounds, with the lowest and the highest.
+printed is the median over the rounds, with the lowest and the highest. From six rounds on, the
+median's 95% confidence interval follows: a difference whose interval holds 1 may be noise.
 """
 
 import argparse
 import contextlib
 import dataclasses
+import math
 import pathlib
 import shutil
 import statistics
@@ -230,6 +232,22 @@ def format_time(seconds):
     return f"{seconds / (scale or 1e-6):.3g} {unit}"
 
 
+def median_interval(values):
+    """By ranks, which assumes nothing about the noise. None if there are too few values."""
+    values = sorted(values)
+    outside = 0
+    while sum(math.comb(len(values), i) for i in range(outside + 1)) <= 0.025 * 2 ** len(values):
+        outside += 1
+    return (values[outside - 1], values[-outside]) if outside else None
+
+
+def format_ratios(ratios, spec):
+    text = f"{statistics.median(ratios):{spec}} ({min(ratios):{spec}} to {max(ratios):{spec}}"
+    if interval := median_interval(ratios):
+        text += f"; median within {interval[0]:{spec}} to {interval[1]:{spec}}"
+    return text + ")"
+
+
 def report(row, rounds):
     print(f"\n{row.name}")
     for label in rounds[0]:
@@ -242,8 +260,8 @@ def report(row, rounds):
         if runs[0].resident_bytes is not None:
             line += f", {max(r.resident_bytes for r in runs) / 1e6:.0f} MB beside the ring"
         if runs[0].untraced_seconds is not None:
-            kept = sorted(r.untraced_seconds / r.seconds for r in runs)
-            line += f"; keeps {statistics.median(kept):.0%} ({kept[0]:.0%} to {kept[-1]:.0%})"
+            kept = [r.untraced_seconds / r.seconds for r in runs]
+            line += f"; keeps {format_ratios(kept, '.0%')}"
         print(line, flush=True)
     for slow, fast in (pair for pair in row.differences if set(pair) <= rounds[0].keys()):
         added = sorted((each[slow].seconds - each[fast].seconds) * 1e9 for each in rounds)
@@ -253,8 +271,7 @@ def report(row, rounds):
     pairs = [*row.ratios, *((label, other(label)) for label in row.cases)]
     for fast, slow in (pair for pair in pairs if set(pair) <= rounds[0].keys()):
         ratios = [each[slow].seconds / each[fast].seconds for each in rounds]
-        spread = f"{min(ratios):.2f} to {max(ratios):.2f}"
-        print(f"  {fast} runs at {statistics.median(ratios):.2f}x ({spread}) of {slow}", flush=True)
+        print(f"  {fast}, times as fast as {slow}: {format_ratios(ratios, '.2f')}", flush=True)
 
 
 def main():
