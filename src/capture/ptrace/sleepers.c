@@ -25,6 +25,16 @@ struct process_lister sleepers_lister(struct tracer *tracer)
 #define LONG_CALL_US (100 * US_PER_MS)
 
 /* /proc shows no call for a thread that tracing or a signal has only just taken out of one. */
+static bool was_just_woken(const struct task *task, int64_t now_us)
+{
+    const struct latest_call *latest = &task->latest;
+    bool is_long = task->in_call && now_us - latest->began_us >= LONG_CALL_US;
+    bool by_ending_signal = task->process->was_told_to_end && (latest->was_signalled || is_long);
+    bool by_attach = latest->began_unseen && task->in_call;
+
+    return latest->restarts || by_ending_signal || by_attach;
+}
+
 static bool is_in_latest_call(const struct task *task, const struct sleeper *sleeper,
                               int64_t now_us)
 {
@@ -32,12 +42,8 @@ static bool is_in_latest_call(const struct task *task, const struct sleeper *sle
 
     if (latest->began_us == 0)
         return false;
-
-    bool is_long = task->in_call && now_us - latest->began_us >= LONG_CALL_US;
     if (!sleeper->is_asleep)
-        return latest->restarts ||
-               ((latest->was_signalled || is_long) && task->process->was_told_to_end) ||
-               (latest->began_unseen && task->in_call);
+        return was_just_woken(task, now_us);
     return (task->in_call || latest->restarts) && latest->position.ip == sleeper->position.ip &&
            latest->position.sp == sleeper->position.sp;
 }

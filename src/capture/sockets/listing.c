@@ -284,10 +284,11 @@ void listing_locate(struct listing *listing, const struct fd_ref *ref, struct so
 static void note_listener(void *context, const struct socket_row *row)
 {
     struct listening_ports *ports = context;
+    uint16_t port = row->facts.local.port;
 
     ports->rows++;
     if (row->facts.listening)
-        setbit(ports->bits, row->facts.local.port);
+        ports->bits[port / NBBY] |= (uint8_t)(1U << port % NBBY);
 }
 
 /* For a namespace that cannot be entered. One reading of its tables serves many sockets. */
