@@ -36,7 +36,8 @@ void call_totals_add(struct call_totals *totals, const struct event *call);
 /* A sorted copy. */
 struct call_totals call_totals_snapshot(const struct call_totals *totals);
 
-/* Whether the call failed, other than because it would have had to wait or because nscd is absent.
+/*
+ * Whether the call failed, other than because it would have had to wait or because nscd is absent.
  */
 bool call_went_wrong(const struct event *call);
 

@@ -192,7 +192,8 @@ static void note_handshake(const struct conn_evidence *evidence,
         tally_add(&symptoms->late_openings, client->opening_resent_us, example);
 }
 
-/* A connection that served one request: its only exchange, or the few after a handshake or login.
+/*
+ * A connection that served one request: its only exchange, or the few after a handshake or login.
  */
 static void note_single_use(const struct conn_evidence *evidence,
                             const struct conn_stats *connection, struct symptoms *symptoms)

@@ -64,7 +64,8 @@ void conn_stats_add(struct conn_stats *stats, const struct event *event,
 /* Its lookup, its handshake and its slowest exchange. Idle time is no part of it. */
 int64_t conn_stats_delay_us(const struct conn_stats *stats);
 
-/* For a socket whose opening was not seen: servers listen below the ports that clients are given.
+/*
+ * For a socket whose opening was not seen: servers listen below the ports that clients are given.
  */
 static inline enum role guess_role(const struct event *event)
 {

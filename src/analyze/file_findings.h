@@ -1,4 +1,5 @@
-/* For --by file: an analysis of each saved trace by itself, so that no finding pools two of them.
+/*
+ * For --by file: an analysis of each saved trace by itself, so that no finding pools two of them.
  */
 #pragma once
 

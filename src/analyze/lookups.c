@@ -249,7 +249,8 @@ static bool could_lead_to(const struct recent_lookup *lookup, const struct event
            lookup->run == event->run && lookup->name == hash_name(event->host);
 }
 
-/* The connecting thread's own latest lookup or, as some programs resolve in a pool, any thread's.
+/*
+ * The connecting thread's own latest lookup or, as some programs resolve in a pool, any thread's.
  */
 static struct recent_lookup *likeliest(struct lookup_totals *totals, const struct event *event,
                                        int64_t began_us)

@@ -46,7 +46,8 @@ void request_totals_deinit(struct request_totals *totals);
 /* A deep copy, by total time. */
 struct request_totals request_totals_snapshot(const struct request_totals *totals);
 
-/* Takes any exchange. Without `counts`, as in a trace of only the slow ones, it joins only trees.
+/*
+ * Takes any exchange. Without `counts`, as in a trace of only the slow ones, it joins only trees.
  */
 void request_totals_add(struct request_totals *totals, const struct event *exchange, bool counts);
 

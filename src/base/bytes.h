@@ -1,4 +1,5 @@
-/* For names and keys, which are so short that a call of memcmp() or memcpy() is most of the cost.
+/*
+ * For names and keys, which are so short that a call of memcmp() or memcpy() is most of the cost.
  */
 #pragma once
 

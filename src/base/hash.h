@@ -18,7 +18,8 @@ static inline uint64_t hash_word(uint64_t hash, uint64_t word)
     return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
 
-/* A word at a time: uthash's own function goes by bytes, and several keys are hashed for each call.
+/*
+ * A word at a time: uthash's own function goes by bytes, and several keys are hashed for each call.
  */
 static inline uint64_t hash_bytes(const void *key, size_t length)
 {

@@ -1,4 +1,5 @@
-/* What to trace, and how. The command line fills this in, having refused what cannot be combined.
+/*
+ * What to trace, and how. The command line fills this in, having refused what cannot be combined.
  */
 #pragma once
 

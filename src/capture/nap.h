@@ -1,4 +1,5 @@
-/* How an engine that reads a ring waits: in naps while messages come, so that no target wakes it.
+/*
+ * How an engine that reads a ring waits: in naps while messages come, so that no target wakes it.
  */
 #pragma once
 

@@ -1,4 +1,5 @@
-/* Copies the bytes that a call moved, for -s and the decoders, before the target can change them.
+/*
+ * Copies the bytes that a call moved, for -s and the decoders, before the target can change them.
  */
 #pragma once
 

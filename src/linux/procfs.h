@@ -95,6 +95,7 @@ struct fd_identity {
 /* Never touches the file itself, so a hung file system cannot stall it. */
 struct fd_identity proc_identify_fd(pid_t tid, int fd);
 
-/* The kernel's name for a socket's protocol, such as TCPv6 or UNIX-STREAM. /proc must be mounted.
+/*
+ * The kernel's name for a socket's protocol, such as TCPv6 or UNIX-STREAM. /proc must be mounted.
  */
 int proc_socket_protocol(pid_t tid, int fd, char *name, size_t room);

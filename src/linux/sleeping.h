@@ -7,7 +7,8 @@
 /* False if it is in no syscall, is running or stopped, or may not be attached to. */
 bool sleeping_read_call(pid_t tid, struct native_call *native, struct position *position);
 
-/* The call that a restart_syscall resumes, going by where in the kernel it sleeps; NULL if unknown.
+/*
+ * The call that a restart_syscall resumes, going by where in the kernel it sleeps; NULL if unknown.
  */
 const char *sleeping_resumed_call(pid_t tid);
 

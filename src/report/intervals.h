@@ -38,7 +38,8 @@ void intervals_init(struct intervals *intervals, const struct report_config *con
                     const struct renderer *renderer);
 void intervals_deinit(struct intervals *intervals);
 
-/* Hands over the intervals that ended before the event. Call it before the analysis sees the event.
+/*
+ * Hands over the intervals that ended before the event. Call it before the analysis sees the event.
  */
 void intervals_advance(struct intervals *intervals, const struct event *event,
                        const struct overview *overview, struct interval_sink out);

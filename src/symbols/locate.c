@@ -49,7 +49,8 @@ PRINTF_LIKE(2) static int open_regular(uint64_t inode, const char *format, ...)
     return fd;
 }
 
-/* On btrfs and overlays stat() and the maps name one file differently, so compare maps with maps.
+/*
+ * On btrfs and overlays stat() and the maps name one file differently, so compare maps with maps.
  */
 static bool maps_alike(int fd, const struct mapping *mapping)
 {

@@ -11,7 +11,8 @@
 /* The very file that is mapped, or -1. */
 int open_mapped_file(pid_t tid, const struct mapping *mapping);
 
-/* A file rebuilt from what is mapped of it, or -1: for the vdso, and files that are out of reach.
+/*
+ * A file rebuilt from what is mapped of it, or -1: for the vdso, and files that are out of reach.
  */
 int open_mapped_image(pid_t tid, const struct maps *maps, const struct mapping *mapping);
 

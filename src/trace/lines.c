@@ -90,7 +90,8 @@ static size_t find_line_end(struct lines *lines)
     const char *end = memchr(text + from, '\n', length - from);
     lines->no_newline = end ? (size_t)(end - text) : length;
 
-    /* Most files have no carriage return, so one search serves all the lines that have been read.
+    /*
+     * Most files have no carriage return, so one search serves all the lines that have been read.
      */
     lines->no_return = MAX(lines->no_return, lines->next);
     if (lines->no_return < lines->no_newline) {

@@ -36,7 +36,8 @@ void field_index_init(struct field_index *index, const struct field *fields, siz
 /* The field's id, or -1. */
 int field_index_find(const struct field_index *index, struct scan name);
 
-/* Lines resemble each other, so this field's name is likely to come next, and need not be sought.
+/*
+ * Lines resemble each other, so this field's name is likely to come next, and need not be sought.
  */
 static inline int field_index_expected(const struct field_index *index)
 {

@@ -35,7 +35,8 @@ static bool was_found_early(const struct socket *socket, const struct socket_cal
            endpoint_equal(&socket->facts.remote, &call->details.name.endpoint);
 }
 
-/* Whether a connect or a Fast Open send made a new attempt, and did not just ask about an old one.
+/*
+ * Whether a connect or a Fast Open send made a new attempt, and did not just ask about an old one.
  */
 static bool starts_attempt(const struct socket *socket, const struct socket_call *call)
 {

@@ -18,6 +18,7 @@ bool role_from_ports(const struct listeners *listeners, const struct socket *soc
                      enum role *role);
 bool role_from_totals(const struct connection *connection, enum role *role);
 
-/* The role that the socket was seen or found to have; for a Unix stream, failing that, its path's.
+/*
+ * The role that the socket was seen or found to have; for a Unix stream, failing that, its path's.
  */
 bool role_of(const struct socket *socket, enum role *role);

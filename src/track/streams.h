@@ -1,4 +1,5 @@
-/* Hands a socket's bytes to its decoder: a stream's with their offsets and gaps, a datagram whole.
+/*
+ * Hands a socket's bytes to its decoder: a stream's with their offsets and gaps, a datagram whole.
  */
 #pragma once
 

@@ -1,4 +1,5 @@
-/* Waits and hangs that look like a service's own doing, or like its server's, and whose they are.
+/*
+ * Waits and hangs that look like a service's own doing, or like its server's, and whose they are.
  */
 #include "service_fixture.h"
 #include "unit.h"

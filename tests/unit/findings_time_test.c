@@ -378,7 +378,8 @@ START_TEST(slow_dns_counts_a_lookup_once)
 }
 END_TEST
 
-/* A client whose requests are `writes` pieces, of which the last leaves `tail` bytes for `held_us`.
+/*
+ * A client whose requests are `writes` pieces, of which the last leaves `tail` bytes for `held_us`.
  */
 struct pieces {
     int requests;

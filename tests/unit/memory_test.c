@@ -93,7 +93,8 @@ static void assert_analysis_takes_under(size_t limit, enum role role, int turns)
                                with_rtt(call_on(op, now_us += 20, socket, 100), 5 + turn % 3));
         }
     }
-    /* The first of these ends the answered exchanges, and the second finds their connections idle.
+    /*
+     * The first of these ends the answered exchanges, and the second finds their connections idle.
      */
     for (int quiet = 0; quiet < 2; quiet++)
         report_fixture_add(&fixture,

@@ -285,7 +285,8 @@ static void close_unanswered(struct workspace *workspace, struct exchange *excha
     release(workspace, exchange);
 }
 
-/* Only tickets or a part of the reply came, and the request that this one served went on waiting.
+/*
+ * Only tickets or a part of the reply came, and the request that this one served went on waiting.
  */
 static bool was_cut_short(const struct exchange *exchange, int64_t now_us)
 {

@@ -176,7 +176,8 @@ struct run {
     bool saw_its_end; /* its `stop` is the recording's own, so blocked threads were looked for */
 };
 
-/* Which request has an outbound connection, for pools that lend one for a request's whole length.
+/*
+ * Which request has an outbound connection, for pools that lend one for a request's whole length.
  */
 struct lease {
     struct exchange *holder;

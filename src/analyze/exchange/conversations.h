@@ -17,7 +17,8 @@ struct conversations {
 /* Every conversation must have been ended. */
 void conversations_deinit(struct conversations *table);
 
-/* The record's conversation, begun if need be. NULL if its socket has none, or cannot be followed.
+/*
+ * The record's conversation, begun if need be. NULL if its socket has none, or cannot be followed.
  */
 struct conversation *conversations_get(struct conversations *table, const struct step *step,
                                        struct run *run);

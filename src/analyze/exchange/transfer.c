@@ -39,7 +39,8 @@ struct transfer {
     bool was_cramped;
     struct room room;
 
-    /* The congestion window, as this end's present turn began, and as either end's sending shows.
+    /*
+     * The congestion window, as this end's present turn began, and as either end's sending shows.
      */
     int64_t window_bytes;
     int64_t first_flight_bytes;

@@ -24,6 +24,7 @@ bool are_mostly_long_polls(const struct symptoms *seen);
 /* Takes tracing off the cost, and says so if it may be the greater part. */
 void discount_tracing(struct finding *finding, int64_t tracing_us);
 
-/* The service's replies that its clients would find late, if they would not be untraced; else NULL.
+/*
+ * The service's replies that its clients would find late, if they would not be untraced; else NULL.
  */
 const struct tally *late_only_by_tracing(const struct suspect *suspect);

@@ -57,7 +57,8 @@ void hooks_want_wakeup(struct hooks *hooks, bool wanted);
 
 typedef void entry_visitor(void *context, const void *key, const void *value);
 
-/* These visit a copy of each entry of the maps `threads` and `sockets`, which shared.h describes.
+/*
+ * These visit a copy of each entry of the maps `threads` and `sockets`, which shared.h describes.
  */
 void hooks_each_thread(const struct hooks *hooks, entry_visitor *visit, void *context);
 void hooks_each_socket(const struct hooks *hooks, entry_visitor *visit, void *context);

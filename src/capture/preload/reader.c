@@ -155,7 +155,8 @@ static bool step_over(struct reader *reader, struct cell *cell, uint64_t state, 
     return true;
 }
 
-/* Returns whether that completes a message. The rest of one whose start is missing is passed over.
+/*
+ * Returns whether that completes a message. The rest of one whose start is missing is passed over.
  */
 static bool take_cell(struct reader *reader, const volatile struct cell *cell)
 {

@@ -1,4 +1,5 @@
-/* What the library tells tcptrace. A message is a head, followed by parts that each have a label.
+/*
+ * What the library tells tcptrace. A message is a head, followed by parts that each have a label.
  */
 #pragma once
 

@@ -54,7 +54,8 @@ static void begin_clone(struct tracer *tracer, struct task *task)
 {
     uint64_t flags = clone_flags(task);
 
-    /* The table gets a user that may not be traced, or that cannot be told from one that shares it.
+    /*
+     * The table gets a user that may not be traced, or that cannot be told from one that shares it.
      */
     if (((flags & CLONE_FILES) != 0) != ((flags & CLONE_THREAD) != 0))
         task->files->unreliable = true;

@@ -42,7 +42,8 @@ static void serve_syscall(struct tracer *tracer, struct task *task, const struct
     task->woken = interrupted && syscall.moment == MOMENT_ENTRY;
 }
 
-/* A thread that has not been stopping at syscalls may be on its way out of one that was disturbed.
+/*
+ * A thread that has not been stopping at syscalls may be on its way out of one that was disturbed.
  */
 static void catch_up(struct tracer *tracer, struct task *task, bool interrupted, int signal)
 {

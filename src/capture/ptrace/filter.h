@@ -5,7 +5,8 @@
 
 #include <linux/filter.h>
 
-/* Whether the call stops. That is so for the selected ones, and those that their records rest on.
+/*
+ * Whether the call stops. That is so for the selected ones, and those that their records rest on.
  */
 bool filter_stops_at(const struct live_config *config, enum call_id call);
 

@@ -144,7 +144,8 @@ static bool can_restart(const struct call *call)
     return raw_call_shape(&call->raw) == SHAPE_WAIT || (call->socket && call->class != CLASS_CLOSE);
 }
 
-/* Without a deadline a stream of signals would put the timeout off for ever, so only one is hidden.
+/*
+ * Without a deadline a stream of signals would put the timeout off for ever, so only one is hidden.
  */
 static bool arm_deadline(struct tracer *tracer, struct task *task)
 {
@@ -184,7 +185,8 @@ int64_t restart_settle(struct tracer *tracer, struct task *task, int64_t result,
     if (span->deadline_us != 0 && tracer->now_us >= span->deadline_us)
         return change_result(task, span->timeout_result);
     span->restarted = true;
-    /* The kernel acts on this result only if it looks for signals, and a sibling may have taken it.
+    /*
+     * The kernel acts on this result only if it looks for signals, and a sibling may have taken it.
      */
     if (task->stepping)
         ptrace(PTRACE_INTERRUPT, task->who.tid, NULL, NULL);

@@ -23,7 +23,8 @@ static bool find_in_class(struct tracer *tracer, struct task *task, enum call_cl
     return call->socket != 0;
 }
 
-/* Whether the socket may be closed during the call, or met by a sweep before its connect returns.
+/*
+ * Whether the socket may be closed during the call, or met by a sweep before its connect returns.
  */
 static bool needs_hold(const struct task *task)
 {

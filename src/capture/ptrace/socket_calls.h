@@ -1,4 +1,5 @@
-/* The calls on sockets: what is read while the thread is stopped, and written once it runs again.
+/*
+ * The calls on sockets: what is read while the thread is stopped, and written once it runs again.
  */
 #pragma once
 

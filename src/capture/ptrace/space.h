@@ -3,7 +3,8 @@
 
 #include "capture/ptrace/tracer.h"
 
-/* Gives the task's process, which is new to tcptrace, the space that it has from `parent` (a pid).
+/*
+ * Gives the task's process, which is new to tcptrace, the space that it has from `parent` (a pid).
  */
 void space_inherit(struct tracer *tracer, struct task *task, int parent);
 

@@ -169,7 +169,8 @@ struct process *process_find(const struct task_table *table, pid_t pid);
 
 struct task *task_add(struct task_table *table, pid_t pid, pid_t tid);
 
-/* Its call, its descriptor table and, for the last of a process, its space must have been let go.
+/*
+ * Its call, its descriptor table and, for the last of a process, its space must have been let go.
  */
 void task_remove(struct task_table *table, struct task *task);
 

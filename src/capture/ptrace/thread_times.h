@@ -15,7 +15,8 @@ void thread_times_exit(const struct tracer *tracer, struct task *task, int64_t r
 void thread_times_catch_up(const struct tracer *tracer, struct task *task,
                            const struct syscall_stop *stop);
 
-/* What the stopped thread has gained since this was last called, for a record that will be written.
+/*
+ * What the stopped thread has gained since this was last called, for a record that will be written.
  */
 struct thread_times thread_times_take(struct schedstat_cache *cache, struct task *task,
                                       int64_t now_us);

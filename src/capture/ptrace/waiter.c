@@ -5,7 +5,8 @@
 /* Going to sleep and being woken costs more than most stops do, so the next is polled for first. */
 #define POLL_US 50
 
-/* A yield this long gave the CPU to a busy program, which a stop would have preempted had we slept.
+/*
+ * A yield this long gave the CPU to a busy program, which a stop would have preempted had we slept.
  */
 #define LOST_SLICE_US US_PER_MS
 #define PAUSE_PER_LOSS 20
@@ -151,7 +152,8 @@ void waiter_wait(struct waiter *waiter, int64_t now_us, int64_t until_us)
         return;
     }
 
-    /* SIGCHLDs merge, so the one that names a thread may stand for others that only a scan finds.
+    /*
+     * SIGCHLDs merge, so the one that names a thread may stand for others that only a scan finds.
      */
     pid_t tid = session_sleep(waiter->session,
                               waiter->scan_owed ? MIN(until_us, waiter->next_scan_us) : until_us);

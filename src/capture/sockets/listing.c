@@ -10,7 +10,8 @@
 /* A Unix peer has no inode until it is accepted, or once it is closed, and asking is slow. */
 #define MAX_PEER_LOOKUPS 4
 
-/* The kernel gives a client's next connection to a server a port 2 to 16 higher, if that is free.
+/*
+ * The kernel gives a client's next connection to a server a port 2 to 16 higher, if that is free.
  */
 #define PORT_STEP 2
 #define PORT_GUESSES 24
@@ -72,7 +73,8 @@ static int channel_for(struct listing *listing, const struct fd_ref *ref,
     return namespaces_channel(&listing->namespaces, socket->search.namespace, ref->tid);
 }
 
-/* The kernel says ENOENT both of a socket that it does not have, and without the tcp_diag module.
+/*
+ * The kernel says ENOENT both of a socket that it does not have, and without the tcp_diag module.
  */
 static int find_row(struct listing *listing, int channel, const struct socket_facts *facts,
                     struct socket_row *row)

@@ -1,4 +1,5 @@
-/* What gRPC adds to an HTTP/2 stream: a status of its own, and messages with a length before each.
+/*
+ * What gRPC adds to an HTTP/2 stream: a status of its own, and messages with a length before each.
  */
 #pragma once
 

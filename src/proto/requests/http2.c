@@ -193,7 +193,8 @@ static bool begin_frame(struct http2 *http, struct channel *channel, enum role s
     side->frame = header_in(bytes_of(&side->kept));
     side->kept.length = 0;
     side->part = PART_PREFIX;
-    /* Unknown frames and flags are allowed, but in mid-stream they more likely mean a wrong guess.
+    /*
+     * Unknown frames and flags are allowed, but in mid-stream they more likely mean a wrong guess.
      */
     if ((!http->saw_preface && !is_well_formed(frame)) || prefix_bytes(frame) > frame->length ||
         side->is_in_block != (frame->type == FRAME_CONTINUATION))

@@ -3,7 +3,8 @@
 
 #include "base/buffer.h"
 
-/* Appends text that is safe in an element or a quoted attribute. Long text is cut with an ellipsis.
+/*
+ * Appends text that is safe in an element or a quoted attribute. Long text is cut with an ellipsis.
  */
 void html_text(struct buffer *out, const char *text);
 

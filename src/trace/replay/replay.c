@@ -127,7 +127,8 @@ static bool lacks_header(const struct member *member)
     return member->file.content == CONTENT_TRACE && member->file.event->type != EVENT_START;
 }
 
-/* A file with no records passes only where a trace has plainly been cut up, as part of its report.
+/*
+ * A file with no records passes only where a trace has plainly been cut up, as part of its report.
  */
 static bool check_members(const struct replay *replay, struct error *error)
 {

@@ -24,7 +24,8 @@ struct replay_client {
 
 struct replay;
 
-/* Reads each file up to its first record, so that a bad one is refused before anything is written.
+/*
+ * Reads each file up to its first record, so that a bad one is refused before anything is written.
  */
 struct replay *replay_create(const struct text_list *files, struct error *error);
 void replay_destroy(struct replay *replay);

@@ -63,7 +63,8 @@ void run_take(struct run *run, const struct event *event);
  */
 struct event run_final_stop(const struct run *run);
 
-/* Takes out what tracing cost, for a stop that no longer has the span over which it was measured.
+/*
+ * Takes out what tracing cost, for a stop that no longer has the span over which it was measured.
  */
 void stop_forget_costs(struct event *stop);
 

@@ -1,4 +1,5 @@
-/* docker_profile COMMAND...: runs it as Docker's default profile would, as far as a tracer cares.
+/*
+ * docker_profile COMMAND...: runs it as Docker's default profile would, as far as a tracer cares.
  */
 #include "linux/syscall_numbers.h"
 #include "scenarios.h"

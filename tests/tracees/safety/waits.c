@@ -143,7 +143,8 @@ static long long now_ms(void)
     return now.tv_sec * 1000LL + now.tv_nsec / 1000000;
 }
 
-/* Not through stdio: the test would take a thread that waits for its lock to be back in its call.
+/*
+ * Not through stdio: the test would take a thread that waits for its lock to be back in its call.
  */
 static void write_result(const struct waiter *waiter, int error, long long ms)
 {

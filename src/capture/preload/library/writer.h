@@ -1,4 +1,5 @@
-/* The writing end of the channel. It never waits: a message that finds no room is counted as lost.
+/*
+ * The writing end of the channel. It never waits: a message that finds no room is counted as lost.
  */
 #pragma once
 

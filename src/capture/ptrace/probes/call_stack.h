@@ -64,6 +64,7 @@ void call_stack_settle(const struct stack_owner *owner, uint64_t sp);
 void call_stack_note_replay(struct call_stack *stack, const struct timed_function *function,
                             uint64_t sp);
 
-/* The thread or the trace has ended: writes the calls still open as partial, and frees the stack.
+/*
+ * The thread or the trace has ended: writes the calls still open as partial, and frees the stack.
  */
 void call_stack_finish(const struct stack_owner *owner);

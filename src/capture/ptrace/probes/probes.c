@@ -112,7 +112,8 @@ static void arm(struct tracer *tracer, struct task *task)
         warn_of_memory(tracer, task);
 }
 
-/* A child of vfork from before the attach would run into the breakpoints with nobody to serve it.
+/*
+ * A child of vfork from before the attach would run into the breakpoints with nobody to serve it.
  */
 static bool has_untraced_guest(const struct tracer *tracer, const struct task *task)
 {

@@ -84,7 +84,8 @@ static void run_one_call(pid_t tid, struct run *run)
         ptrace(PTRACE_SYSCALL, tid, NULL, NULL);
         run->killed = !await_stop(tid, &stop) || stop.kind == STOP_EXITING ||
                       stop.kind == STOP_DEAD || stop.kind == STOP_EXEC;
-        /* Any other signal is the kernel's answer to the call, such as a seccomp filter's SIGSYS.
+        /*
+         * Any other signal is the kernel's answer to the call, such as a seccomp filter's SIGSYS.
          */
         if (run->killed || (stop.kind == STOP_SIGNAL && stop.signal != SIGSTOP))
             return;

@@ -87,7 +87,8 @@ static void exchange_at_interrupt(struct task *task, const struct sites *sites,
                                   enum action_argument argument)
 {
     exchange_action(task, sites, argument);
-    /* Only on its way from another interrupt does the kernel restart a call that the thread was in.
+    /*
+     * Only on its way from another interrupt does the kernel restart a call that the thread was in.
      */
     task_interrupt(task);
 }

@@ -14,7 +14,8 @@
 #define HISTORY_LEVELS 6
 #define BAR_WIDTH 30
 
-/* Lines are put together in `text`, and go down the screen until the last, which is the footer's.
+/*
+ * Lines are put together in `text`, and go down the screen until the last, which is the footer's.
  */
 struct pen {
     int y;

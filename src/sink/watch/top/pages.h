@@ -1,4 +1,5 @@
-/* Draws --top's pages on the current curses screen, in ASCII. Colour only repeats what words say.
+/*
+ * Draws --top's pages on the current curses screen, in ASCII. Colour only repeats what words say.
  */
 #pragma once
 
