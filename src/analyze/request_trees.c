@@ -52,8 +52,7 @@ static struct request_tree take(struct request_trees *trees, struct branches *br
 {
     struct request_tree tree = branches->tree;
 
-    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference,clang-analyzer-unix.Malloc): it is there.
-     */
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference,clang-analyzer-unix.Malloc): it exists. */
     HASH_DEL(trees->by_parent, branches);
     free(branches);
     return tree;

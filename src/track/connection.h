@@ -52,8 +52,7 @@ struct connection {
     bool left_unsent : 1;   /* by the last send, and nothing has been received since */
     bool shut_down : 1;     /* the target has sent its FIN */
     bool peer_finished : 1; /* and the peer's came first */
-    bool awaits_data : 1; /* Fast Open: connect() has returned, but the SYN waits for the first send
-                           */
+    bool awaits_data : 1;   /* Fast Open: connect() has returned, but the SYN waits for a send */
     bool handshake_judged : 1;
     bool false_handshake_rtt : 1;
     bool rtt_counted : 1;

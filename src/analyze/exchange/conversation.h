@@ -247,8 +247,7 @@ struct conversation {
     bool seen_from_start : 1;
     bool unsure : 1;
     bool multiplexed : 1;
-    bool multiplexed_told : 1; /* it has replies, so it is no one-way stream, and a symptom says so
-                                */
+    bool multiplexed_told : 1; /* it has replies, so it is no one-way stream; a symptom says so */
     bool has_request_pause : 1;
     bool has_reply_pause : 1;
     bool queue_stalled : 1; /* its wait to be accepted was a stall's doing */

@@ -17,8 +17,7 @@ struct statement {
 
 static void drop(struct statements *statements, struct statement *statement)
 {
-    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference,clang-analyzer-unix.Malloc): it is there.
-     */
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference,clang-analyzer-unix.Malloc): it exists. */
     HASH_DEL(statements->by_key, statement);
     free(statement);
 }
