@@ -55,7 +55,7 @@ _arguments -s -S \
     '--metrics=[serve Prometheus metrics]:port: ' \
     '--flight=[write the recent past here on a trigger]:folder:_files -/' \
     '*--trigger=[when --flight writes a trace]:list:_sequence compadd - slower= failed finding SIGUSR1' \
-    '--rotate=[begin the output file anew at this size]:size: ' \
+    '--rotate=[start a new output file at this size]:size: ' \
     {-k,--stack-trace}'[the user stack under each line]' \
     '*--func=[time these functions]:pattern: ' \
     '--flow[show functions as a tree]' \
