@@ -1,5 +1,6 @@
 #include "symbols/space.h"
 
+#include "base/clock.h"
 #include "linux/procfs.h"
 #include "symbols/locate.h"
 
@@ -244,4 +245,30 @@ bool code_space_locate(struct code_space *space, pid_t tid, uint64_t address,
         elf_object_load_cfi(object);
     }
     return true;
+}
+
+static void read_tables_of(struct code_space *space, pid_t tid, const struct mapped_object *mapped)
+{
+    struct code_location location;
+
+    if (mapped->is_64_bit && code_space_locate(space, tid, mapped->code_start, &location) &&
+        location.object)
+        elf_object_load_lines(location.object);
+}
+
+void code_space_read_tables(struct code_space *space, pid_t tid, int64_t deadline_us)
+{
+    size_t count = 0;
+
+    if (monotonic_us() >= deadline_us)
+        return;
+
+    const struct mapped_object *objects = code_space_objects(space, tid, &count);
+    for (size_t i = 0; i < count; i++) {
+        if (objects[i].is_main)
+            read_tables_of(space, tid, &objects[i]);
+    }
+    /* The loader maps each library below the one before. */
+    for (size_t i = count; i > 0 && monotonic_us() < deadline_us; i--)
+        read_tables_of(space, tid, &objects[i - 1]);
 }

@@ -38,6 +38,12 @@ const struct mapped_object *code_space_objects(struct code_space *space, pid_t t
 const struct function_table *code_space_functions(struct code_space *space, pid_t tid,
                                                   const struct mapped_object *mapped);
 
+/*
+ * Reads now what unwinding and describing would read at a first stack through each object: the
+ * program's, then its libraries' in the order of loading, until the monotonic `deadline_us`.
+ */
+void code_space_read_tables(struct code_space *space, pid_t tid, int64_t deadline_us);
+
 struct code_location {
     struct elf_object *object; /* NULL for code that is in no ELF file, such as a JIT's */
     uint64_t address;          /* in the object, if there is one */

@@ -215,6 +215,22 @@ def test_a_separate_debug_file_is_used_only_if_it_matches(
     assert any(f.get("file", "").endswith("plugin.c") for f in stack) == (found == "right")
 
 
+def test_an_attach_reads_debug_files_before_the_first_call_can_wait_for_them(
+    tcptrace, processes, plugin
+):
+    debug = plugin.with_suffix(".debug")
+    processes.run(["objcopy", "--only-keep-debug", plugin, debug])
+    processes.run(["objcopy", "--strip-all", f"--add-gnu-debuglink={debug}", plugin])
+    target = processes.start(tracee("stacks/calls", "plugins", plugin))
+    target.read_line()
+    tracer = tcptrace.attach(target.pid, "-k")
+
+    debug.unlink()
+    target.send()
+
+    assert own_symbols(stacks_of(tracer.finish())[0])[0] == "first_sender"
+
+
 def damage(processes, library, copies):
     """Yields copies that still run, with random bytes where only a debugger looks."""
     table = processes.run(["objdump", "--section-headers", library]).stdout

@@ -17,6 +17,9 @@
 #define STOP_PATIENCE_US (50 * US_PER_MS)
 #define STOP_POLL_NS 20000
 
+/* For -k. A first stack would read them while every thread waits at its next call. */
+#define TABLES_PATIENCE_US US_PER_SECOND
+
 static long ptrace_options(const struct tracer *tracer)
 {
     long options =
@@ -53,6 +56,7 @@ struct attachment {
     struct id_list pids;
     size_t named; /* how many of them the user gave */
     size_t recounts;
+    int64_t tables_deadline_us; /* 0 once any thread may be waiting for tcptrace */
     bool grew;
 };
 
@@ -62,8 +66,10 @@ static bool attach_thread(struct attachment *attachment, const struct proc_statu
 {
     struct tracer *tracer = attachment->tracer;
     struct task *task = task_enlist(tracer, process, tid);
-    if (task->process->tasks == task)
+    if (task->process->tasks == task) {
         probes_study(tracer, task);
+        code_space_read_tables(task->process->space->code, tid, attachment->tables_deadline_us);
+    }
 
     int refusal = seize(tracer, tid);
     bool held = refusal == 0;
@@ -176,9 +182,12 @@ static bool attach_new_targets(struct tracer *tracer, bool must_succeed, struct 
             id_list_add(&attachment.pids, change.pid);
     }
     attachment.named = must_succeed ? attachment.pids.count : 0;
+    if (tracer->unwinder && task_count(&tracer->tasks) == 0)
+        attachment.tables_deadline_us = monotonic_us() + TABLES_PATIENCE_US;
     bool fine = attach_round(&attachment, &refused, error);
     /* From here on threads are interrupted, and giving up would leave them with an EINTR. */
     attachment.named = 0;
+    attachment.tables_deadline_us = 0;
     /* A thread that is not yet seized can start another, so this goes on until nothing is new. */
     while (fine && attachment.grew) {
         bring_to_stop(tracer, &attachment.pids);
