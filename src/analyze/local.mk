@@ -70,6 +70,7 @@ libtcptrace_a_SOURCES += \
 	src/analyze/exchange/storage.h \
 	src/analyze/exchange/threads.c \
 	src/analyze/exchange/threads.h \
+	src/analyze/exchange/timeouts.h \
 	src/analyze/exchange/traceparent.c \
 	src/analyze/exchange/traceparent.h \
 	src/analyze/exchange/transfer.c \

@@ -533,6 +533,35 @@ START_TEST(a_request_older_than_the_trace_counts_only_if_something_waits_on_it)
 }
 END_TEST
 
+/* Six timeouts take at least 12.6 s, and the last resend was 100 ms before the trace. */
+static void expect_of_older_resends(int64_t replied_us, const char *expected)
+{
+    struct service_fixture fixture = service_begin();
+    struct event sample = service_event(&fixture, EVENT_SAMPLE, BACKEND);
+
+    sample.tcp.last_data_sent_us = MS(100);
+    sample.tcp.last_data_recv_us = replied_us;
+    sample.tcp.busy_time_us = MS(20000);
+    sample.tcp.data_segs_out = sample.tcp.data_segs_in = 50;
+    sample.tcp.unacked = 1;
+    sample.tcp.retrans = sample.tcp.retransmits = 6;
+    findings_fixture_add(&fixture.base, sample);
+
+    struct event pending = service_event(&fixture, EVENT_PENDING, BACKEND);
+    pending.tcp = (struct tcp_values){0};
+    EVENT_SET(&pending, op, CLASS_RECV);
+    findings_fixture_add(&fixture.base, pending);
+    service_wait(&fixture, MS(2000), true);
+    service_expect(&fixture, "black-hole", expected);
+}
+
+START_TEST(a_request_resent_before_the_trace_is_dated_by_its_timeouts_and_blames_no_server)
+{
+    expect_of_older_resends(MS(13500), "\"cost_us\":14700000,");
+    expect_of_older_resends(MS(3000), "\"cost_us\":5000000,");
+}
+END_TEST
+
 START_TEST(the_tier_at_fault_ranks_first)
 {
     struct service_fixture fixture = service_begin();
@@ -575,4 +604,5 @@ UNIT_SUITE(
     a_reply_that_was_sent_whole_excuses_no_handler, a_poll_for_room_is_no_stall,
     a_request_behind_a_blocked_reply_is_not_the_handlers_delay, one_slow_handler_is_no_stall,
     cpu_wait, a_request_older_than_the_trace_counts_only_if_something_waits_on_it,
+    a_request_resent_before_the_trace_is_dated_by_its_timeouts_and_blames_no_server,
     the_tier_at_fault_ranks_first)

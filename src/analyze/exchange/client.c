@@ -1,14 +1,12 @@
 #include "analyze/exchange/client.h"
 
 #include "analyze/exchange/storage.h"
+#include "analyze/exchange/timeouts.h"
 #include "analyze/exchange/unread.h"
 #include "analyze/exchange/upstream.h"
 
 /* The kernel keeps 7/8 of its smoothed RTT at each ACK. */
 #define RTT_GAIN 8
-
-#define LEAST_TIMEOUT_US MS(200)
-#define MOST_DOUBLINGS 16
 
 /* An answer cannot come in less than a round trip, nor leave its question unacknowledged. */
 static bool came_too_soon(const struct exchange *exchange, const struct event *call)
@@ -60,11 +58,11 @@ static int64_t time_not_watching(const struct step *step, const struct exchange 
 static int64_t longest_resending_us(const struct exchange *exchange)
 {
     const struct conversation *conversation = exchange->conversation;
-    int32_t resends = MIN(conversation->retrans - exchange->retrans_before + 1, MOST_DOUBLINGS);
+    int32_t resends = conversation->retrans - exchange->retrans_before + 1;
 
     if (conversation->turns == 1)
         return AMOUNT_MAX;
-    return (LEAST_TIMEOUT_US + 3 * (int64_t)conversation->rtt_us) * ((1 << resends) - 1);
+    return doubling_timeouts_us(LEAST_RTO_US + 3 * (int64_t)conversation->rtt_us, resends);
 }
 
 static void place_delay(const struct step *step, struct exchange *exchange, int64_t delay_us)

@@ -1,5 +1,7 @@
 #include "analyze/exchange/older.h"
 
+#include "analyze/exchange/timeouts.h"
+
 #define TWO_WAY_SEGMENTS 8
 #define TWO_WAY_PERCENT 25
 
@@ -21,6 +23,20 @@ static bool client_surely_spoke_last(const struct tcp_values *tcp, bool is_clien
            (is_client && ack_delay_us >= BARE_ACK_FROM_US && ack_delay_us <= BARE_ACK_TO_US);
 }
 
+/*
+ * A resend counts as data sent, so the first try lies further back, by the timeouts between. Those
+ * have a known least, but the system may lower it, and the request cannot precede the last reply.
+ */
+static int64_t age_of_first_try(const struct tcp_values *tcp, int32_t resends)
+{
+    int64_t resent_us = amount(tcp->last_data_sent_us);
+    int64_t age_us =
+        MIN(resent_us + doubling_timeouts_us(LEAST_RTO_US, MIN(resends, UNCAPPED_TIMEOUTS)),
+            MIN(tcp->last_data_recv_us, tcp->busy_time_us));
+
+    return MAX(age_us, resent_us);
+}
+
 struct older_request older_request_in(const struct step *step, struct conversation *conversation)
 {
     const struct tcp_values *tcp = &step->event->tcp;
@@ -37,8 +53,12 @@ struct older_request older_request_in(const struct step *step, struct conversati
     if (requests == 0 || asked_us > replied_us || is_one_way)
         return (struct older_request){0};
 
-    struct older_request request = {period_ending(step->now_us, asked_us).from_us,
-                                    !client_surely_spoke_last(tcp, is_client)};
+    struct older_request request = {.is_doubtful = !client_surely_spoke_last(tcp, is_client)};
+    if (is_client && tcp->unacked > 0 && tcp->retransmits > 0) {
+        request.resends = small_amount(tcp->retransmits);
+        asked_us = age_of_first_try(tcp, request.resends);
+    }
+    request.began_us = period_ending(step->now_us, asked_us).from_us;
     if (!is_client && !request.is_doubtful)
         process->older_requests_us[process->older_request_count++ % OLDER_REQUESTS] =
             request.began_us;

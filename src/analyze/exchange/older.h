@@ -9,6 +9,7 @@
 
 struct older_request {
     int64_t began_us; /* 0 if the reading suggests none */
+    int32_t resends;  /* by timeouts so far, if it is still unacknowledged */
     bool is_doubtful;
 };
 

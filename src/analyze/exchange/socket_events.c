@@ -280,6 +280,8 @@ static void add_sample(const struct step *step, struct conversation *conversatio
         if (request.began_us != 0) {
             exchange = turns_open(step, conversation, EXCHANGE_OLDER, request.began_us);
             exchange->is_doubtful = request.is_doubtful;
+            if (request.resends > 0)
+                exchange->retrans_before = MAX(conversation->retrans - request.resends, 0);
         }
     }
     if (!is_server || sample->inq <= 0 || unread_us < NEGLECTED_US)
