@@ -126,6 +126,14 @@ void headline_totals(struct buffer *out, const struct totals *totals)
     add_count(out, start, totals->lookups.latency.count, "DNS lookup");
 }
 
+void headline_finding_cause(struct buffer *out, const struct finding *finding)
+{
+    if (finding->because == finding->rule)
+        buffer_printf(out, "because of the %s above", finding->because->kind);
+    else
+        buffer_printf(out, "because of %s", finding->because->kind);
+}
+
 void headline_finding_cost(struct buffer *out, const struct finding *finding)
 {
     size_t start = out->length;
@@ -138,7 +146,7 @@ void headline_finding_cost(struct buffer *out, const struct finding *finding)
         buffer_printf(out, ", %d%%", finding->share);
     if (finding->because) {
         separate(out, start);
-        buffer_printf(out, "because of %s", finding->because->kind);
+        headline_finding_cause(out, finding);
     }
 }
 

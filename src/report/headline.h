@@ -16,6 +16,9 @@ void headline_totals(struct buffer *out, const struct totals *totals);
 /* How long recording went on: the sum over the runs, if they say. */
 int64_t traced_us(const struct overview *overview);
 
+/* "because of slow-self", for a finding that another explains. */
+void headline_finding_cause(struct buffer *out, const struct finding *finding);
+
 /* "cost 2.65s, 97%", and what explains it. Nothing if there is none of that. */
 void headline_finding_cost(struct buffer *out, const struct finding *finding);
 

@@ -1,5 +1,6 @@
 /* The verdict and the findings, which open the page. */
 #include "base/units.h"
+#include "report/headline.h"
 #include "report/html/markup.h"
 #include "report/html/panels.h"
 
@@ -73,8 +74,11 @@ static void put_finding(const struct rendering *rendering, size_t index, int64_t
         count_format(out, finding->others);
         buffer_add_string(out, " more like it</small>");
     }
-    if (finding->because)
-        buffer_printf(out, " <small>because of %s</small>", finding->because->kind);
+    if (finding->because) {
+        buffer_add_string(out, " <small>");
+        headline_finding_cause(out, finding);
+        buffer_add_string(out, "</small>");
+    }
     buffer_add_string(out, "</h3>");
     put_text(rendering, finding);
     if (!finding->because && !findings_repeat_kind(findings, index)) {
