@@ -308,7 +308,13 @@ START_TEST(a_blocked_loop_is_the_targets_fault_unless_tracing_blocked_it)
 }
 END_TEST
 
-static void expect_of_stops(int64_t stops, int64_t held_us, int64_t idle_us, const char *part)
+struct stopping {
+    int64_t stops;
+    int64_t held_us;
+    int64_t cpu_us;
+};
+
+static void expect_of_stops(struct stopping stopping, int64_t idle_us, const char *part)
 {
     struct findings_fixture fixture = findings_fixture_opened(ROLE_SERVER, MS(1));
 
@@ -316,8 +322,9 @@ static void expect_of_stops(int64_t stops, int64_t held_us, int64_t idle_us, con
     fixture.now_us += idle_us;
 
     struct event stop = event_at(EVENT_STOP, fixture.now_us);
-    stop.stops = stops;
-    stop.held_us = held_us;
+    stop.stops = stopping.stops;
+    stop.held_us = stopping.held_us;
+    stop.cpu_us = stopping.cpu_us;
     stop.dur_us = fixture.now_us;
     findings_fixture_add(&fixture, stop);
     findings_fixture_expect(&fixture, "slow-self", part);
@@ -328,11 +335,13 @@ START_TEST(stops_at_other_calls_put_own_work_in_doubt)
     const char *doubt = "such as reads of files";
     const char *blame = "\"reason\":\"slow-self";
 
-    expect_of_stops(400000, MS(1500), 0, doubt);
-    expect_of_stops(400000, MS(3000), MS(60000), doubt);
-    expect_of_stops(400000, MS(1500), MS(60000), blame);
-    expect_of_stops(100, MS(3000), 0, blame);
-    expect_of_stops(400000, MS(300), 0, blame);
+    expect_of_stops((struct stopping){400000, MS(1500), 0}, 0, doubt);
+    expect_of_stops((struct stopping){400000, MS(3000), 0}, MS(60000), doubt);
+    expect_of_stops((struct stopping){400000, MS(1500), 0}, MS(60000), blame);
+    expect_of_stops((struct stopping){100, MS(3000), 0}, 0, blame);
+    expect_of_stops((struct stopping){400000, MS(300), 0}, 0, blame);
+    expect_of_stops((struct stopping){400000, MS(1000), MS(3500)}, MS(60000), doubt);
+    expect_of_stops((struct stopping){4000, MS(10), MS(3500)}, MS(60000), blame);
 }
 END_TEST
 

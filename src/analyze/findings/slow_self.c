@@ -8,6 +8,16 @@
 /* A stop also costs its thread CPU time, so requests that used less than this made few. */
 #define STOPPED_CPU_PERCENT 5
 
+/* tcptrace's CPU time beyond this for each stop went on other work, such as symbols or sweeps. */
+#define MOST_STOP_CPU_US 20
+
+/* A thread also waits while tcptrace is being woken, which only the latter's CPU time shows. */
+static int64_t stopped_us(const struct overview *overview)
+{
+    return MAX(overview->held_us,
+               MIN(overview->cpu_us, amount_times(MOST_STOP_CPU_US, overview->stops)));
+}
+
 static bool knows_cpu(const struct symptoms *seen)
 {
     return seen->slow_timed_us * 2 >= seen->slow.total_us;
@@ -24,7 +34,7 @@ static bool other_calls_may_explain(const struct suspect *suspect, int64_t cost_
         return false;
     if (reaches_percent(overview->held_us, HELD_PERCENT, overview->recorded_us))
         return reaches_percent(overview->held_us, HELD_PERCENT, cost_us);
-    return reaches_percent(overview->held_us, 2 * HELD_PERCENT, cost_us) &&
+    return reaches_percent(stopped_us(overview), 2 * HELD_PERCENT, cost_us) &&
            (!knows_cpu(seen) || reaches_percent(seen->slow_cpu_us, STOPPED_CPU_PERCENT, cost_us));
 }
 
