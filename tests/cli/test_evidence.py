@@ -163,6 +163,15 @@ def test_a_command_that_is_told_to_end_explains_itself_with_stacks(tcptrace):
     assert records.one("stop")["signal"] == signal.SIGTERM
 
 
+def test_a_long_call_that_computes_is_not_blocked_when_its_command_is_told_to_end(tcptrace):
+    tracer = tcptrace.spawn(scenario("long_calls"))
+    facts = tracer.process.read_json()
+
+    blocked = tracer.stop(signal.SIGTERM, status=None).records.of("blocked").values("tid")
+
+    assert facts["asleep"] in blocked and facts["busy"] not in blocked
+
+
 def test_blocked_lines_are_read_back(processes, tcptrace):
     target = processes.start(scenario("hang"))
     facts = target.read_json()

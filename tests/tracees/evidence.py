@@ -105,6 +105,16 @@ def hang():
     ready(client=client.fileno(), server=server.fileno(), **threads)
 
 
+def long_calls():
+    """One thread sleeps in its call. The other's call computes gigabytes of random bytes."""
+    source = os.open("/dev/urandom", os.O_RDONLY)
+    asleep = start(time.sleep, 600)
+    wait_until_asleep([asleep])
+    busy = start(os.readv, source, [bytearray(2_000_000)] * 1000)
+    time.sleep(0.2)
+    ready(asleep=asleep, busy=busy)
+
+
 def neglect():
     listener = listen()
     client, server = tcp_pair()

@@ -21,15 +21,25 @@ struct process_lister sleepers_lister(struct tracer *tracer)
     return (struct process_lister){list_processes, tracer};
 }
 
-/* A call that has lasted this long was asleep, even if a signal has just woken its thread. */
 #define LONG_CALL_US (100 * US_PER_MS)
+
+/* The times since the thread's last record may include work before the call, so this errs low. */
+static bool has_slept_long(const struct task *task, int64_t now_us)
+{
+    const struct schedstat *before = &task->times.reported;
+    int64_t call_us = now_us - task->latest.began_us;
+    struct schedstat total;
+
+    return task->in_call && call_us >= LONG_CALL_US && schedstat_read(task->who.tid, &total) &&
+           total.cpu_us - before->cpu_us + total.runq_us - before->runq_us < call_us / 2;
+}
 
 /* /proc shows no call for a thread that tracing or a signal has only just taken out of one. */
 static bool was_just_woken(const struct task *task, int64_t now_us)
 {
     const struct latest_call *latest = &task->latest;
-    bool is_long = task->in_call && now_us - latest->began_us >= LONG_CALL_US;
-    bool by_ending_signal = task->process->was_told_to_end && (latest->was_signalled || is_long);
+    bool by_ending_signal =
+        task->process->was_told_to_end && (latest->was_signalled || has_slept_long(task, now_us));
     bool by_attach = latest->began_unseen && task->in_call;
 
     return latest->restarts || by_ending_signal || by_attach;
