@@ -22,16 +22,16 @@ struct process_lister sleepers_lister(struct tracer *tracer)
 }
 
 #define LONG_CALL_US (100 * US_PER_MS)
+#define ASLEEP_CPU_DIVISOR 10 /* a busy thread gets more, even of a crowded CPU */
 
-/* The times since the thread's last record may include work before the call, so this errs low. */
+/* The CPU time since the thread's last record may include earlier work, so this errs low. */
 static bool has_slept_long(const struct task *task, int64_t now_us)
 {
-    const struct schedstat *before = &task->times.reported;
     int64_t call_us = now_us - task->latest.began_us;
     struct schedstat total;
 
     return task->in_call && call_us >= LONG_CALL_US && schedstat_read(task->who.tid, &total) &&
-           total.cpu_us - before->cpu_us + total.runq_us - before->runq_us < call_us / 2;
+           total.cpu_us - task->times.reported.cpu_us < call_us / ASLEEP_CPU_DIVISOR;
 }
 
 /* /proc shows no call for a thread that tracing or a signal has only just taken out of one. */
