@@ -140,8 +140,8 @@ static bool holds_long_polls(struct buffer *out, const struct basis *basis)
         return false;
     plural_format(out, seen->long_polls.count, "request");
     buffer_add_string(out, " waited as long polls do: for news, or for a timeout. A wait for a "
-                           "lock that another client holds looks the same. To see what they are, "
-                           "add --requests.");
+                           "lock or a pooled connection that another client holds looks the same. "
+                           "The tables of --requests show what they are.");
     return true;
 }
 
