@@ -59,7 +59,7 @@ struct object_cache {
     size_t unused;
 };
 
-/* Every object must have been released. */
+/* Ends every object, held or not. */
 void object_cache_deinit(struct object_cache *cache);
 
 /* Takes `fd`, and returns its object, to be released, or NULL if it is not ELF. */

@@ -247,28 +247,29 @@ bool code_space_locate(struct code_space *space, pid_t tid, uint64_t address,
     return true;
 }
 
-static void read_tables_of(struct code_space *space, pid_t tid, const struct mapped_object *mapped)
+static void read_tables(struct code_space *space, pid_t tid, const struct mapped_object *mapped)
 {
     struct code_location location;
 
-    if (mapped->is_64_bit && code_space_locate(space, tid, mapped->code_start, &location) &&
-        location.object)
-        elf_object_load_lines(location.object);
+    if (!mapped->is_64_bit || !code_space_locate(space, tid, mapped->code_start, &location) ||
+        !location.object || location.object->is_image)
+        return;
+    elf_object_load_lines(location.object);
+    elf_object_hold(location.object); /* for the life of the cache */
 }
 
-void code_space_read_tables(struct code_space *space, pid_t tid, int64_t deadline_us)
+void code_space_read_ahead(struct object_cache *cache, pid_t pid, int64_t deadline_us)
 {
+    struct code_space *space = code_space_create(cache);
     size_t count = 0;
+    const struct mapped_object *objects = code_space_objects(space, pid, &count);
 
-    if (monotonic_us() >= deadline_us)
-        return;
-
-    const struct mapped_object *objects = code_space_objects(space, tid, &count);
     for (size_t i = 0; i < count; i++) {
         if (objects[i].is_main)
-            read_tables_of(space, tid, &objects[i]);
+            read_tables(space, pid, &objects[i]);
     }
     /* The loader maps each library below the one before. */
     for (size_t i = count; i > 0 && monotonic_us() < deadline_us; i--)
-        read_tables_of(space, tid, &objects[i - 1]);
+        read_tables(space, pid, &objects[i - 1]);
+    code_space_destroy(space);
 }

@@ -39,10 +39,10 @@ const struct function_table *code_space_functions(struct code_space *space, pid_
                                                   const struct mapped_object *mapped);
 
 /*
- * Reads now what unwinding and describing would read at a first stack through each object: the
+ * Puts in the cache what a first stack through each of the process's objects would read: the
  * program's, then its libraries' in the order of loading, until the monotonic `deadline_us`.
  */
-void code_space_read_tables(struct code_space *space, pid_t tid, int64_t deadline_us);
+void code_space_read_ahead(struct object_cache *cache, pid_t pid, int64_t deadline_us);
 
 struct code_location {
     struct elf_object *object; /* NULL for code that is in no ELF file, such as a JIT's */

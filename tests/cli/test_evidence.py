@@ -152,11 +152,18 @@ def test_a_command_that_outlasts_its_trace_explains_itself(tcptrace, engine):
     assert "exited" not in records.one("stop")
 
 
+def records_after_sigterm(tracer):
+    """The command's input stays open meanwhile, or it might finish before the signal reaches it."""
+    tracer.process.signal(signal.SIGTERM)
+    tracer.process.wait()
+    return tracer.finish(status=None).records
+
+
 def test_a_command_that_is_told_to_end_explains_itself_with_stacks(tcptrace):
     tracer = tcptrace.spawn(scenario("hang"), "-k")
     facts = tracer.process.read_json()
 
-    records = tracer.stop(signal.SIGTERM, status=None).records
+    records = records_after_sigterm(tracer)
 
     receive = records.one("blocked", tid=facts["recv"])
     assert "recv" in receive["stack"][0]["symbol"] and len(receive["stack"]) > 3
@@ -167,7 +174,7 @@ def test_a_long_call_that_computes_is_not_blocked_when_its_command_is_told_to_en
     tracer = tcptrace.spawn(scenario("long_calls"))
     facts = tracer.process.read_json()
 
-    blocked = tracer.stop(signal.SIGTERM, status=None).records.of("blocked").values("tid")
+    blocked = records_after_sigterm(tracer).of("blocked").values("tid")
 
     assert facts["asleep"] in blocked and facts["busy"] not in blocked
 

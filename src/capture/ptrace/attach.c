@@ -15,10 +15,9 @@
 
 /* How long the others are kept stopped for a thread that is slow to stop, as in vfork. */
 #define STOP_PATIENCE_US (50 * US_PER_MS)
-#define STOP_POLL_NS 20000
 
-/* For -k. A first stack would read them while every thread waits at its next call. */
-#define TABLES_PATIENCE_US US_PER_SECOND
+/* Also a limit on memory: large tables can fill half a gigabyte in a second. */
+#define TABLES_PATIENCE_US (500 * US_PER_MS)
 
 static long ptrace_options(const struct tracer *tracer)
 {
@@ -56,7 +55,6 @@ struct attachment {
     struct id_list pids;
     size_t named; /* how many of them the user gave */
     size_t recounts;
-    int64_t tables_deadline_us; /* 0 once any thread may be waiting for tcptrace */
     bool grew;
 };
 
@@ -66,10 +64,8 @@ static bool attach_thread(struct attachment *attachment, const struct proc_statu
 {
     struct tracer *tracer = attachment->tracer;
     struct task *task = task_enlist(tracer, process, tid);
-    if (task->process->tasks == task) {
+    if (task->process->tasks == task)
         probes_study(tracer, task);
-        code_space_read_tables(task->process->space->code, tid, attachment->tables_deadline_us);
-    }
 
     int refusal = seize(tracer, tid);
     bool held = refusal == 0;
@@ -154,16 +150,14 @@ static bool attach_round(struct attachment *attachment, struct id_list *refused,
 static void bring_to_stop(struct tracer *tracer, const struct id_list *pids)
 {
     int64_t until_us = monotonic_us() + STOP_PATIENCE_US;
-    struct stop stop;
 
     for (struct task *task = tracer->tasks.tasks; task; task = task->hh.next) {
         if (!task->interrupted && id_list_has(pids, task->who.pid))
             task_interrupt(task);
     }
     for (const struct task *task = tracer->tasks.tasks; task; task = task->hh.next) {
-        while (task->interrupted && stop_peek(task->who.tid, &stop) == PEEK_RUNNING &&
-               monotonic_us() < until_us)
-            nanosleep(&(struct timespec){.tv_nsec = STOP_POLL_NS}, NULL);
+        if (task->interrupted)
+            stop_comes_before(task->who.tid, until_us);
     }
 }
 
@@ -182,12 +176,9 @@ static bool attach_new_targets(struct tracer *tracer, bool must_succeed, struct 
             id_list_add(&attachment.pids, change.pid);
     }
     attachment.named = must_succeed ? attachment.pids.count : 0;
-    if (tracer->unwinder && task_count(&tracer->tasks) == 0)
-        attachment.tables_deadline_us = monotonic_us() + TABLES_PATIENCE_US;
     bool fine = attach_round(&attachment, &refused, error);
     /* From here on threads are interrupted, and giving up would leave them with an EINTR. */
     attachment.named = 0;
-    attachment.tables_deadline_us = 0;
     /* A thread that is not yet seized can start another, so this goes on until nothing is new. */
     while (fine && attachment.grew) {
         bring_to_stop(tracer, &attachment.pids);
@@ -199,8 +190,27 @@ static bool attach_new_targets(struct tracer *tracer, bool must_succeed, struct 
     return fine;
 }
 
+/* Before any thread is seized. A first stack would read them while all wait at their next call. */
+static void read_tables(struct tracer *tracer)
+{
+    const struct id_list *members = &tracer->session->targets.members;
+    struct attachment attachment = {.tracer = tracer};
+    int64_t until_us = monotonic_us() + TABLES_PATIENCE_US;
+
+    for (size_t i = 0; i < members->count; i++)
+        id_list_add(&attachment.pids, members->ids[i]);
+    for (size_t i = 0; i < attachment.pids.count && monotonic_us() < until_us; i++) {
+        code_space_read_ahead(&tracer->objects, attachment.pids.ids[i], until_us);
+        if (tracer->config->follow_forks)
+            add_children(&attachment, attachment.pids.ids[i]);
+    }
+    id_list_deinit(&attachment.pids);
+}
+
 bool attach_processes(struct tracer *tracer, struct error *error)
 {
+    if (tracer->unwinder)
+        read_tables(tracer);
     tracer->tasks.options = ptrace_options(tracer);
     /* A selector may name a process that cannot be traced among many that can. */
     if (!attach_new_targets(tracer, !selectors_are_given(&tracer->config->selectors), error))

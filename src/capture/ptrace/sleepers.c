@@ -1,6 +1,8 @@
 #include "capture/ptrace/sleepers.h"
 
 #include "capture/blocked.h"
+#include "capture/ptrace/stop.h"
+#include "linux/sleeping.h"
 
 /* For the threads that the attach has woken to go back to sleep. */
 #define SETTLE_US (20 * US_PER_MS)
@@ -22,16 +24,16 @@ struct process_lister sleepers_lister(struct tracer *tracer)
 }
 
 #define LONG_CALL_US (100 * US_PER_MS)
-#define ASLEEP_CPU_DIVISOR 10 /* a busy thread gets more, even of a crowded CPU */
 
-/* The CPU time since the thread's last record may include earlier work, so this errs low. */
+/* A woken thread soon ends its call, or sleeps again. One that computes does neither. */
 static bool has_slept_long(const struct task *task, int64_t now_us)
 {
-    int64_t call_us = now_us - task->latest.began_us;
-    struct schedstat total;
+    struct native_call native;
+    struct position position;
 
-    return task->in_call && call_us >= LONG_CALL_US && schedstat_read(task->who.tid, &total) &&
-           total.cpu_us - task->times.reported.cpu_us < call_us / ASLEEP_CPU_DIVISOR;
+    return task->in_call && now_us - task->latest.began_us >= LONG_CALL_US &&
+           (stop_comes_before(task->who.tid, monotonic_us() + SETTLE_US) ||
+            sleeping_read_call(task->who.tid, &native, &position));
 }
 
 /* /proc shows no call for a thread that tracing or a signal has only just taken out of one. */

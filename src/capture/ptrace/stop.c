@@ -1,5 +1,7 @@
 #include "capture/ptrace/stop.h"
 
+#include "base/clock.h"
+
 #include <errno.h>
 #include <signal.h>
 #include <sys/ptrace.h>
@@ -7,6 +9,8 @@
 
 /* After <sys/ptrace.h>, whose enumerators it hides with macros. */
 #include <linux/ptrace.h>
+
+#define STOP_POLL_NS 20000
 
 /* Only this thread's tracees: the main thread's children are not its business. */
 #define OWN_TRACEES (__WALL | __WNOTHREAD)
@@ -59,6 +63,18 @@ enum peek_result stop_peek(pid_t tid, struct stop *stop)
         return PEEK_RUNNING;
     *stop = classify(&info);
     return PEEK_STOPPED;
+}
+
+bool stop_comes_before(pid_t tid, int64_t deadline_us)
+{
+    struct stop stop;
+    enum peek_result result = stop_peek(tid, &stop);
+
+    while (result == PEEK_RUNNING && monotonic_us() < deadline_us) {
+        nanosleep(&(struct timespec){.tv_nsec = STOP_POLL_NS}, NULL);
+        result = stop_peek(tid, &stop);
+    }
+    return result == PEEK_STOPPED;
 }
 
 bool stop_await(struct stop *stop)

@@ -37,6 +37,9 @@ enum peek_result {
 
 enum peek_result stop_peek(pid_t tid, struct stop *stop);
 
+/* Whether the thread is stopped, or stops before the monotonic `deadline_us`. */
+bool stop_comes_before(pid_t tid, int64_t deadline_us);
+
 /* Sleeps until any tracee stops, and peeks at that. False if there is none left. */
 bool stop_await(struct stop *stop);
 
