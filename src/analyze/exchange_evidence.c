@@ -142,11 +142,13 @@ static bool met_stale_connection(const struct event *exchange)
 
 static void add_broken(struct symptoms *symptoms, const struct event *exchange)
 {
+    int64_t delivered_us = amount(exchange->dur_us) - amount(exchange->resent_us);
+
     if (met_stale_connection(exchange)) {
         tally_add(&symptoms->stale, exchange->dur_us, example_of(exchange));
         keep_lowest(&symptoms->idle_limit_us,
                     amount(exchange->between_us) + amount(exchange->tcp.min_rtt_us));
-    } else if (exchange->outcome == OUTCOME_CLOSED && exchange->dur_us >= HUNG_US) {
+    } else if (exchange->outcome == OUTCOME_CLOSED && delivered_us >= HUNG_US) {
         tally_add(&symptoms->given_up, exchange->dur_us, example_of(exchange));
     } else {
         amount_add(exchange->outcome == OUTCOME_RESET ? &symptoms->reset : &symptoms->hung_up, 1);
@@ -168,7 +170,8 @@ static NEVER_INLINE void add_unanswered(struct symptoms *symptoms, const struct 
 {
     bool is_client = exchange->role == ROLE_CLIENT;
     /* Time spent sending is not time without a reply. */
-    int64_t waited_us = amount(amount(exchange->dur_us) - amount(exchange->transfer_us));
+    int64_t waited_us = amount(amount(exchange->dur_us) - amount(exchange->transfer_us) -
+                               amount(exchange->resent_us));
 
     if (exchange_went_unacknowledged(exchange))
         return;

@@ -534,7 +534,7 @@ START_TEST(a_request_older_than_the_trace_counts_only_if_something_waits_on_it)
 END_TEST
 
 /* Six timeouts take at least 12.6 s, and the last resend was 100 ms before the trace. */
-static void expect_of_older_resends(int64_t replied_us, const char *expected)
+static struct service_fixture resending_since_before_the_trace(int64_t replied_us)
 {
     struct service_fixture fixture = service_begin();
     struct event sample = service_event(&fixture, EVENT_SAMPLE, BACKEND);
@@ -552,13 +552,22 @@ static void expect_of_older_resends(int64_t replied_us, const char *expected)
     EVENT_SET(&pending, op, CLASS_RECV);
     findings_fixture_add(&fixture.base, pending);
     service_wait(&fixture, MS(2000), true);
-    service_expect(&fixture, "black-hole", expected);
+    return fixture;
 }
 
 START_TEST(a_request_resent_before_the_trace_is_dated_by_its_timeouts_and_blames_no_server)
 {
-    expect_of_older_resends(MS(13500), "\"cost_us\":14700000,");
-    expect_of_older_resends(MS(3000), "\"cost_us\":5000000,");
+    struct service_fixture old = resending_since_before_the_trace(MS(13500));
+    service_expect(&old, "black-hole", "\"cost_us\":14700000,");
+
+    struct service_fixture replied_lately = resending_since_before_the_trace(MS(3000));
+    service_expect(&replied_lately, "black-hole", "\"cost_us\":5000000,");
+
+    struct service_fixture healed = resending_since_before_the_trace(MS(13500));
+    struct event acknowledged = service_event(&healed, EVENT_SAMPLE, BACKEND);
+    acknowledged.tcp.retrans = 7;
+    findings_fixture_add(&healed.base, acknowledged);
+    service_expect(&healed, "", "\"peer_us\":0,");
 }
 END_TEST
 
