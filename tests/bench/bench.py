@@ -270,6 +270,8 @@ def report(row, rounds):
         )
     pairs = [*row.ratios, *((label, other(label)) for label in row.cases)]
     for fast, slow in (pair for pair in pairs if set(pair) <= rounds[0].keys()):
+        if any(each[fast].seconds == 0 for each in rounds):
+            continue  # An idle tool may use no CPU at all.
         ratios = [each[slow].seconds / each[fast].seconds for each in rounds]
         print(f"  {fast}, times as fast as {slow}: {format_ratios(ratios, '.2f')}", flush=True)
 
