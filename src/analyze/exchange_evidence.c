@@ -184,6 +184,8 @@ static NEVER_INLINE void add_unanswered(struct symptoms *symptoms, const struct 
              waited_us >= (is_client ? GIVEN_UP_REQUEST_US + 2 * amount(exchange->tcp.min_rtt_us)
                                      : UNANSWERED_US))
         tally_add(&symptoms->given_up, exchange->dur_us, example_of(exchange));
+    else if (exchange->resent_us > 0)
+        tally_add(&symptoms->waits, exchange->dur_us, example_of(exchange));
 }
 
 static void add_exchange(struct symptoms *symptoms, const struct event *exchange)

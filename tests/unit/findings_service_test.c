@@ -562,12 +562,29 @@ START_TEST(a_request_resent_before_the_trace_is_dated_by_its_timeouts_and_blames
 
     struct service_fixture replied_lately = resending_since_before_the_trace(MS(3000));
     service_expect(&replied_lately, "black-hole", "\"cost_us\":5000000,");
+}
+END_TEST
 
-    struct service_fixture healed = resending_since_before_the_trace(MS(13500));
-    struct event acknowledged = service_event(&healed, EVENT_SAMPLE, BACKEND);
-    acknowledged.tcp.retrans = 7;
-    findings_fixture_add(&healed.base, acknowledged);
-    service_expect(&healed, "", "\"peer_us\":0,");
+/* The path heals and many segments are resent. The trace ends `then_us` later, with no reply. */
+static void expect_after_healing(int64_t then_us, const char *kinds, const char *part)
+{
+    struct service_fixture fixture = resending_since_before_the_trace(MS(13500));
+    struct event resending = service_event(&fixture, EVENT_SAMPLE, BACKEND);
+    struct event acknowledged = resending;
+
+    resending.tcp.retrans = 7;
+    resending.tcp.unacked = 9;
+    findings_fixture_add(&fixture.base, resending);
+    acknowledged.tcp.retrans = 15;
+    findings_fixture_add(&fixture.base, acknowledged);
+    service_wait(&fixture, then_us, true);
+    service_expect(&fixture, kinds, part);
+}
+
+START_TEST(a_server_answers_for_an_older_request_only_from_when_it_got_through)
+{
+    expect_after_healing(MS(200), "", "\"status\":\"undecided\"");
+    expect_after_healing(MS(3000), "no-reply", "\"network_us\":14701000,\"peer_us\":2999000,");
 }
 END_TEST
 
@@ -614,4 +631,5 @@ UNIT_SUITE(
     a_request_behind_a_blocked_reply_is_not_the_handlers_delay, one_slow_handler_is_no_stall,
     cpu_wait, a_request_older_than_the_trace_counts_only_if_something_waits_on_it,
     a_request_resent_before_the_trace_is_dated_by_its_timeouts_and_blames_no_server,
+    a_server_answers_for_an_older_request_only_from_when_it_got_through,
     the_tier_at_fault_ranks_first)

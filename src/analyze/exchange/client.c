@@ -108,18 +108,6 @@ bool client_settle(const struct step *step, struct exchange *exchange, int64_t u
     return too_soon;
 }
 
-/* Until its last resend, which got through. A probe takes about one timeout before the first. */
-static int64_t resending_of_older_us(const struct exchange *exchange)
-{
-    const struct conversation *conversation = exchange->conversation;
-    int32_t resends = conversation->retrans - exchange->retrans_before;
-    int64_t timeout_us = LEAST_RTO_US + 3 * (int64_t)conversation->rtt_us;
-
-    if (exchange->phase != EXCHANGE_OLDER || resends <= 0)
-        return 0;
-    return timeout_us + doubling_timeouts_us(timeout_us, MIN(resends, UNCAPPED_TIMEOUTS));
-}
-
 void client_place_unanswered(struct exchange *exchange, int64_t until_us)
 {
     const struct conversation *conversation = exchange->conversation;
@@ -130,10 +118,8 @@ void client_place_unanswered(struct exchange *exchange, int64_t until_us)
     } else if (conversation->unsent == UNSENT_BACKLOG) {
         amount_add(&exchange->transfer_us, waited_us);
     } else if (conversation_is_unix(conversation) || conversation->rtt_us > 0) {
-        int64_t resent_us = MIN(waited_us, resending_of_older_us(exchange));
+        int64_t resent_us = exchange->extras->resent_us; /* of an older request, by older.h */
 
-        if (resent_us > 0)
-            edit_extras(exchange)->resent_us = resent_us;
         exchange->out.network_us = MIN(waited_us, resent_us + conversation->min_rtt_us);
         exchange->far_us = waited_us - exchange->out.network_us;
     }

@@ -1,5 +1,6 @@
 #include "analyze/exchange/older.h"
 
+#include "analyze/exchange/storage.h"
 #include "analyze/exchange/timeouts.h"
 
 #define TWO_WAY_SEGMENTS 8
@@ -63,6 +64,13 @@ struct older_request older_request_in(const struct step *step, struct conversati
         process->older_requests_us[process->older_request_count++ % OLDER_REQUESTS] =
             request.began_us;
     return request;
+}
+
+/* Sweeps sample a connection while it resends, so this is short by at most the gap between two. */
+void older_note_resends(const struct step *step, struct exchange *exchange)
+{
+    if (step->event->tcp.unacked > 0 && exchange->conversation->retrans > exchange->retrans_before)
+        edit_extras(exchange)->resent_us = amount(step->now_us - exchange->began_us);
 }
 
 static bool follows_an_inbound_request(const struct exchange *exchange)

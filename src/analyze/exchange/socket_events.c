@@ -284,6 +284,8 @@ static void add_sample(const struct step *step, struct conversation *conversatio
                 exchange->retrans_before = MAX(conversation->retrans - request.resends, 0);
         }
     }
+    if (!is_server && exchange && exchange->phase == EXCHANGE_OLDER)
+        older_note_resends(step, exchange);
     if (!is_server || sample->inq <= 0 || unread_us < NEGLECTED_US)
         return;
     if (exchange && exchange->phase == EXCHANGE_REPLYING) {
